@@ -19,6 +19,7 @@ from haarpoon.matching.matcher import Hit, Pose, inverse, region_of, reversed_hi
 from haarpoon.matching.pixels import Check, Subject
 from haarpoon.matching.pixels.damage import is_damaged
 from haarpoon.matching.pixels.drawings import colored_apart, palette
+from haarpoon.matching.pixels.seams import pasted
 from haarpoon.matching.pixels.sketch import sketch
 from haarpoon.matching.pixels.verdict import OUT_OF_MEMORY, reversed_transform
 from haarpoon.results import Transform
@@ -27,6 +28,8 @@ _HELD_BYTES = 200 << 20  # of files and their pixels, beyond the two in use
 _PLAIN_BYTES = 4000  # with a tenth of a byte a pixel, more than a few fields of color take
 _LEAST_SHOWN = 0.8  # of each side; poses are right to a few percent
 _MOST_TILT = 5  # degrees
+_SMALL_PART = 0.6  # of the area
+_SHRUNK = 1.15  # times the area
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -55,9 +58,15 @@ class Signatures:
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
+        self._findings: dict[tuple[Version, Version], Finding | None] = {}
 
     def finding(self, keeper: Version, copy: Version) -> Finding | None:
         """Return None unless the two match directly."""
+        if (keeper, copy) not in self._findings:
+            self._findings[keeper, copy] = self._find(keeper, copy)
+        return self._findings[keeper, copy]
+
+    def _find(self, keeper: Version, copy: Version) -> Finding | None:
         hit: Hit | None = copy.hit
         if copy.is_center:
             hit = reversed_hit(keeper.hit, keeper.entry.picture)
@@ -68,7 +77,22 @@ class Signatures:
     def _examined(self, keeper: Version, copy: Version, hit: Hit) -> Finding | None:
         return Finding(hit, _SKIPPED, _SKIPPED.reason)
 
-    def frames(self, outer: Version, inner: Version) -> bool:
+    def surrounds(self, outer: Version, inner: Version) -> str | None:
+        """Give the reason to keep the inner picture, if the outer was built around it."""
+        if self._frames(outer, inner):
+            return "no added border"
+        found = self.finding(outer, inner)
+        if not found or not (pose := found.hit.pose) or _share(pose) > _SMALL_PART:
+            return None
+        return "the source of a collage" if self._pasted(outer, inner, pose) else None
+
+    def _pasted(self, outer: Version, inner: Version, pose: Pose) -> bool:
+        """Guess by size: a crop has the pixels of its place, and a collage shrinks its sources."""
+        return inner.entry.width * inner.entry.height > (
+            _SHRUNK * _share(pose) * outer.entry.width * outer.entry.height
+        )
+
+    def _frames(self, outer: Version, inner: Version) -> bool:
         """Is one just the other, at no larger a size, with a border or a caption bar added?"""
         box, large, small = self.collection.inner_box(outer.entry), outer.entry, inner.entry
         if box is None:
@@ -123,6 +147,14 @@ class Files(Signatures):
             return bool(self._ask("damaged", lambda each: is_damaged(each.data), version))
         except PictureError:
             return True  # gone or changed: no better as a keeper
+
+    def _pasted(self, outer: Version, inner: Version, pose: Pose) -> bool:
+        try:
+            return bool(
+                self._ask("pasted", lambda a, b: pasted(a.data, b.data, pose), outer, inner)
+            )
+        except PictureError:
+            return super()._pasted(outer, inner, pose)
 
     def sketch(self, version: Version) -> bytes:
         """Return no bytes if the file cannot be read."""
@@ -187,6 +219,11 @@ class Files(Signatures):
             while self._held > _HELD_BYTES and len(self._subjects) > 2:
                 self._held -= _weight(self._subjects.popitem(last=False)[0].entry)
         return subject
+
+
+def _share(pose: Pose) -> float:
+    """Return the query's area over the stored picture's, where it lies."""
+    return 1 / abs(pose[0] * pose[4] - pose[1] * pose[3])
 
 
 def _weight(entry: Entry) -> int:

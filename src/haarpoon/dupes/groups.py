@@ -108,8 +108,8 @@ def _reason(
             return 0, "not damaged"
         if larger:
             return 2, "most pixels"
-        if evidence.frames(version, keeper):
-            return 2, "no added border"
+        if reason := evidence.surrounds(version, keeper):
+            return 2, reason
         if evidence.richness(keeper) > evidence.richness(version):
             return 3, "richest metadata"
     if kept is not keeper.names[0]:

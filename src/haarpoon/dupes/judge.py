@@ -108,21 +108,21 @@ class _Trial:
         return {version: [] for version in versions}
 
     def _best(self, ranked: list[Version]) -> Version:
-        """Take the first intact one, unless it is another with a border added, or its copy."""
+        """Take the first intact one, unless it was built around another or made from it."""
         intact = (version for version in ranked if not self.evidence.damaged(version))
         best = next(intact, ranked[0])
-        peers = [
-            v for v in ranked if v is not best and v.names[0].standing == best.names[0].standing
-        ]
-        for version in peers:
-            if self.evidence.frames(best, version) and not self.evidence.damaged(version):
-                return version
-        if not isinstance(self.evidence, Files):
-            return best
-        for version, finding in self._listed(best, peers):
-            if finding.check.source == "b":
-                return version
+        standing = best.names[0].standing
+        peers = [v for v in ranked if v is not best and v.names[0].standing == standing]
+        while source := self._source_of(best, peers):
+            peers.remove(best := source)
         return best
+
+    def _source_of(self, version: Version, others: list[Version]) -> Version | None:
+        listed = self._listed(version, others)
+        for other, _ in listed:
+            if self.evidence.surrounds(version, other) and not self.evidence.damaged(other):
+                return other
+        return next((other for other, finding in listed if finding.check.source == "b"), None)
 
     def _listed(self, keeper: Version, versions: list[Version]) -> Listed:
         def find(version: Version) -> Finding | None:
