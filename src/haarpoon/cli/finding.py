@@ -15,6 +15,7 @@ from haarpoon.cli.terminal import (
     Html,
     IndexFolder,
     Json,
+    Location,
     MinScore,
     Status,
     Workers,
@@ -34,8 +35,8 @@ STANDARD_INPUT = "-"
 
 
 def search(
-    *images: str,
-    within: Annotated[tuple[str, ...], Parameter(name="--in")] = (),
+    *images: Location,
+    within: Annotated[tuple[Location, ...], Parameter(name="--in")] = (),
     similar: bool = False,
     limit: int | None = None,
     min_score: MinScore = 0.0,
@@ -106,13 +107,13 @@ def search(
 
 
 def dupes(
-    *paths: str,
-    against: tuple[str, ...] = (),
+    *paths: Location,
+    against: tuple[Location, ...] = (),
     only: Literal["identical", "same"] | None = None,
     min_score: MinScore = 0.0,
     quick: bool = False,
     partial: bool = False,
-    keep: tuple[str, ...] = (),
+    keep: tuple[Location, ...] = (),
     exclude: Exclude = (),
     check: bool = False,
     csv: bool = False,
@@ -189,11 +190,11 @@ def dupes(
 
 
 def compare(
-    a: str,
-    b: str,
+    a: Location,
+    b: Location,
     /,
     *,
-    picture: str | None = None,
+    picture: Location | None = None,
     index: Annotated[str | None, Parameter(show=False)] = None,
     workers: Annotated[int | None, Parameter(show=False)] = None,
     json: Json = False,

@@ -9,6 +9,7 @@ from haarpoon.cli.terminal import (
     Exclude,
     IndexFolder,
     Json,
+    Location,
     Status,
     Workers,
     emit,
@@ -24,7 +25,7 @@ from haarpoon.report.text import counted, human_size
 
 
 def index(
-    *paths: str,
+    *paths: Location,
     exclude: Exclude = (),
     archives: Archives = False,
     partial: bool = False,
@@ -117,7 +118,7 @@ def check(*, index: IndexFolder = None, workers: Workers = None, json: Json = Fa
     return Status.ERROR if report.lost else Status.DONE
 
 
-def remove(*paths: str, index: IndexFolder = None, json: Json = False) -> Status:
+def remove(*paths: Location, index: IndexFolder = None, json: Json = False) -> Status:
     """Forget pictures. No file is touched.
 
     Parameters

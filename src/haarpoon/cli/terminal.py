@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
@@ -21,8 +22,13 @@ if TYPE_CHECKING:
 
     from haarpoon.workers import Progress
 
+    Location = str
+else:
+    # It arrives as typed, for a Path would spoil "" and "s3://". Path only makes Tab offer files.
+    Location = Annotated[str | Path, Parameter(metavar="PATH")]
+
 IndexFolder = Annotated[
-    str | None,
+    Location | None,
     Parameter(
         name="--index", help="The index's folder. Else HAARPOON_INDEX, else your data folder."
     ),
@@ -35,7 +41,7 @@ Exclude = Annotated[
 Archives = Annotated[bool, Parameter(help="Also open the zip, tar and Parquet files in folders.")]
 Cluster = Annotated[str | None, Parameter(help="Work on the Dask cluster at this address.")]
 MinScore = Annotated[float, Parameter(help="List only scores of at least this, from 0 to 1.")]
-Html = Annotated[str | None, Parameter(help="Also write a page with thumbnails to this file.")]
+Html = Annotated[Location | None, Parameter(help="Also write a page with thumbnails to this file.")]
 
 # Text, or text and its Rich style.
 Part = str | tuple[str, str]
