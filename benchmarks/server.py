@@ -3,12 +3,11 @@
     python -m benchmarks.server INDEX PHOTOS               latency, throughput and start-up
     python -m benchmarks.server INDEX PHOTOS --minutes 10  mixed traffic
 
-Both work on a temporary copy of the index. CPU time and memory are read from Linux's /proc.
+Both work on a temporary copy of the index. CPU time and memory are those of all its processes.
 """
 
 import argparse
 import json
-import os
 import random
 import shutil
 import subprocess
@@ -22,6 +21,7 @@ from pathlib import Path
 from timeit import timeit
 
 import numpy as np
+import psutil
 
 from benchmarks import edits
 from benchmarks.serving import HAARPOON, Connection, drive, request, serving, thumbnail
@@ -78,6 +78,7 @@ def speed(index, pictures, seconds, rounds=5):
             with Connection(port) as connection:
                 for each in requests:
                     connection.ask(each)
+            drive(port, requests, CLIENTS, 3)  # The first crowd starts more processes.
             for _ in range(rounds):
                 peer = min(peers.faiss_seconds(flat, probes), _nearest_seconds(flat, probes))
                 start = _cpu_seconds(process)
@@ -159,15 +160,19 @@ def _nearest_seconds(flat, queries):
     return np.median(times)
 
 
+def _family(process):
+    server = psutil.Process(process.pid)
+    return [server, *server.children(recursive=True)]
+
+
 def _cpu_seconds(process):
-    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return sum(sum(each.cpu_times()[:2]) for each in _family(process))
 
 
 def _memory(process):
-    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    own, mapped = (int(x.split()[1]) for x in lines if x.startswith(("RssAnon", "RssFile")))
-    return f"{own * 1024 / 1e6:.0f} MB of its own, {mapped * 1024 / 1e6:.0f} MB of mapped files"
+    sizes = [each.memory_info() for each in _family(process)]
+    own, mapped = sum(size.rss - size.shared for size in sizes), max(size.shared for size in sizes)
+    return f"{len(sizes)} processes, {own / 1e6:.0f} MB of their own, {mapped / 1e6:.0f} MB mapped"
 
 
 def main():

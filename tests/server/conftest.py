@@ -65,7 +65,13 @@ def launch():
         def launch(*options):
             command = [sys.executable, "-m", "haarpoon", "serve", "--port", "0", *options]
             process = stack.enter_context(
-                subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+                subprocess.Popen(
+                    command,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    text=True,
+                    start_new_session=True,
+                )
             )
             stack.callback(process.kill)
             announcement = process.stdout.readline()

@@ -1,7 +1,8 @@
 """Routes that search the index and change it."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from functools import partial
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
@@ -11,7 +12,7 @@ from haarpoon.results import Match
 from haarpoon.server.answers import json_answer
 from haarpoon.server.keys import Key
 from haarpoon.server.service import Limit, Service
-from haarpoon.server.uploads import UPLOAD, body_of
+from haarpoon.server.uploads import UPLOAD, Body, body_of
 
 Score = Annotated[float, Query(ge=0, le=1)]
 
@@ -52,28 +53,16 @@ def routes(service: Service) -> APIRouter:
     ) -> Response:
         """List the copies of a picture, best first. `similar` fills up with look-alikes."""
         body = await body_of(request)
-
-        def search() -> Response:
-            matches = index.search(
-                service.picture(body),
-                limit=limit,
-                similar=similar,
-                min_score=min_score,
-                untrusted=True,
-            )
-            return json_answer(record(Found(None, matches)))
-
-        return await service.searches.run(search)
+        job = partial(_by_upload, body, limit=limit, similar=similar, min_score=min_score)
+        return await service.search(job, body.data)
 
     @router.get("/search", response_model=Found)
     async def search_by_key(
         key: Key, limit: Limit = None, similar: bool = False, min_score: Score = 0
     ) -> Response:
         """Search with a picture of the index, which is itself left out."""
-        matches = await service.searches.run(
-            lambda: service.search_key(key, limit=limit, similar=similar, min_score=min_score)
-        )
-        return json_answer(record(Found(key, matches)))
+        job = partial(_by_key, key, limit=limit, similar=similar, min_score=min_score)
+        return await service.search(job)
 
     @router.put("/pictures", response_model=Picture, openapi_extra=UPLOAD)
     async def add_picture(request: Request, key: Key) -> Response:
@@ -94,6 +83,15 @@ def routes(service: Service) -> APIRouter:
         return json_answer(record(Removal(key, removed)))
 
     return router
+
+
+def _by_upload(body: Body, service: Service, **options: Any) -> Response:
+    matches = service.index.search(service.picture(body), untrusted=True, **options)
+    return json_answer(record(Found(None, matches)))
+
+
+def _by_key(key: str, service: Service, **options: Any) -> Response:
+    return json_answer(record(Found(key, service.search_key(key, **options))))
 
 
 def _described(entry: Entry) -> Response:

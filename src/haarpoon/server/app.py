@@ -27,9 +27,14 @@ class Health:
     pictures: int
 
 
-def create_app(index: ServedIndex, settings: Settings | None = None) -> FastAPI:
-    """Serve an index, which the caller closes after the application has shut down."""
-    service = Service(index, settings or Settings())
+def create_app(
+    index: ServedIndex, settings: Settings | None = None, *, processes: bool = False
+) -> FastAPI:
+    """Serve an index, which the caller closes after the application has shut down.
+
+    `processes` lets searches spread over more processes. Those import the main module again.
+    """
+    service = Service(index, settings or Settings(), processes)
     metrics = Metrics(lambda: len(index), service.lanes)
 
     @asynccontextmanager

@@ -1,6 +1,7 @@
 """IQDB's protocol, in Danbooru's dialect and e621's. See docs/iqdb.md."""
 
 import re
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -43,9 +44,7 @@ def routes(service: Service) -> APIRouter:
     async def query_posts(request: Request) -> Response:
         """List the nearest posts to `file`, `channels`, `hash` or `post_id`, up to `limit`."""
         body, query = await body_of(request), request.scope["query_string"]
-        return await service.searches.run(
-            lambda: json_answer(posts.query(Call.of(query, body), body))
-        )
+        return await service.search(partial(_answer, query, body), body.data)
 
     @router.post("/images/{id}", openapi_extra=UPLOAD)
     async def add_post(request: Request, id: str) -> Response:
@@ -111,6 +110,10 @@ class Posts:
 
     def _picture(self, call: Call, body: Body) -> bytes | Bytes:
         return call.channels() if call.is_json else self._service.picture(body)
+
+
+def _answer(query: bytes, body: Body, service: Service) -> Response:
+    return json_answer(Posts(service).query(Call.of(query, body), body))
 
 
 def _in_path(id: str) -> int:

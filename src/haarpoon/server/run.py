@@ -6,13 +6,13 @@ import socket
 import threading
 from collections.abc import Callable
 
-import numpy as np
 import uvicorn
 
 from haarpoon.errors import InputError
 from haarpoon.report.text import visible
 from haarpoon.server.app import create_app
 from haarpoon.server.served import ServedIndex
+from haarpoon.server.service import load_kernels
 from haarpoon.server.settings import IQDB_PORT, PORT, Settings
 
 _IDLE = 75  # seconds; longer than proxies and pooling clients keep a connection
@@ -22,7 +22,7 @@ _GRACE = 10  # seconds that requests get to finish at shutdown
 def run(index: ServedIndex, settings: Settings, announce: Callable[[str], None]) -> None:
     """Serve until SIGINT or SIGTERM. `announce` gets the URL once connections are taken."""
     config = uvicorn.Config(
-        create_app(index, settings),
+        create_app(index, settings, processes=True),
         log_level="warning",
         access_log=False,
         http="h11",  # the other parser sets no limit on headers
@@ -41,20 +41,8 @@ def run(index: ServedIndex, settings: Settings, announce: Callable[[str], None])
         host, port = listener.getsockname()[:2]
         announce(f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}")
         gc.freeze()  # so that no collection stalls a request to look through the imports
-        threading.Thread(target=_load_kernels, args=[settings.iqdb]).start()
+        threading.Thread(target=load_kernels, args=[settings.iqdb]).start()
         server.run([listener])
-
-
-def _load_kernels(iqdb: bool) -> None:
-    """Search a scratch index, so that no user's request is the one that loads or compiles."""
-    picture = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
-    with ServedIndex() as scratch:
-        scratch.add("noise", picture)
-        scratch.search(picture)
-    if iqdb:
-        from haarpoon.server.wavelets import iqdb_signatures
-
-        iqdb_signatures([])
 
 
 def _listener(settings: Settings) -> socket.socket:

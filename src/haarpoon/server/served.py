@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +20,8 @@ from haarpoon.postings.shelf import Shelf
 
 
 class ServedIndex(Index):
-    def __init__(self, path: PathLike | None = None, *, workers: int | None = None) -> None:
-        super().__init__(path, workers=workers, progress=self._stop_if_asked)
+    def __init__(self, path: PathLike | None = None, **options: Any) -> None:
+        super().__init__(path, progress=self._stop_if_asked, **options)
         self.recipe, self.stopping = self._recipe, threading.Event()
         self._counted: tuple[object, int] = None, 0
 

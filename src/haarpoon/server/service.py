@@ -1,14 +1,22 @@
 """What all routes share: the index, the settings and the threads."""
 
+import gc
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Annotated, TypeVar
 
-from fastapi import Query
+import numpy as np
+from fastapi import Query, Response
 from starlette.exceptions import HTTPException
 
 from haarpoon.entries import Entry
 from haarpoon.matching.recipes import Signature
 from haarpoon.report.text import visible
 from haarpoon.results import Match
+from haarpoon.server.crew import Crew
 from haarpoon.server.finder import Finder
 from haarpoon.server.served import ServedIndex
 from haarpoon.server.settings import Settings
@@ -20,14 +28,28 @@ Found = TypeVar("Found")
 MOST_RESULTS = 1000
 Limit = Annotated[int | None, Query(ge=1, le=MOST_RESULTS)]
 
+_MOST_PROCESSES = 6  # more than the one process that speaks HTTP can keep busy
+_SMALL_UPLOAD = 1 << 18  # Decoding a larger one takes most of the time, and threads do that well.
+
 
 class Service:
-    def __init__(self, index: ServedIndex, settings: Settings) -> None:
+    def __init__(self, index: ServedIndex, settings: Settings, processes: bool = False) -> None:
         self.index, self.settings, self.finder = index, settings, Finder(index)
         threads = worker_count(settings.workers)
         self.lanes = self.searches, self.changes, self.views = tuple(
             Lane(name, threads, settings.queue) for name in ("search", "change", "view")
         )
+        self._crew: Crew[Service] | None = None
+        if processes and index.path and threads > 1:
+            self._crew = Crew(partial(_twin, index.path, settings), min(threads, _MOST_PROCESSES))
+
+    async def search(self, job: Callable[["Service"], Response], upload: bytes = b"") -> Response:
+        """Run a search on a thread or, if it is not the only one, in another process."""
+        crowded = self.searches.jobs and len(upload) <= _SMALL_UPLOAD
+        if crowded and self._crew and self._crew.is_ready():
+            with suppress(BrokenExecutor, OSError), self.searches.place():
+                return await self._crew.run(job)
+        return await self.searches.run(partial(job, self))
 
     def picture(self, body: Body) -> bytes:
         return body.picture(self.settings.max_megapixels)
@@ -52,6 +74,28 @@ class Service:
         self.finder.close()
         for lane in self.lanes:
             lane.close()
+        if self._crew:
+            self._crew.close()
+
+
+def load_kernels(iqdb: bool) -> None:
+    """Search a scratch index, so that no user's request is the one that loads or compiles."""
+    picture = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    with ServedIndex() as scratch:
+        scratch.add("noise", picture)
+        scratch.search(picture)
+    if iqdb:
+        from haarpoon.server.wavelets import iqdb_signatures
+
+        iqdb_signatures([])
+
+
+def _twin(folder: Path, settings: Settings) -> Service:
+    """Make the service again, in a process of the crew."""
+    service = Service(ServedIndex(folder, create=False), settings)
+    load_kernels(settings.iqdb)
+    gc.freeze()
+    return service
 
 
 def _present(found: Found | None, key: str) -> Found:

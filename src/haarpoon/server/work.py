@@ -1,8 +1,9 @@
 """Threads for everything that would hold up the event loop, behind a bounded queue."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 from haarpoon.server.answers import busy
@@ -20,11 +21,17 @@ class Lane:
         self._threads = ThreadPoolExecutor(threads, f"haarpoon-{name}")
 
     async def run(self, job: Callable[[], Result]) -> Result:
+        with self.place():
+            return await asyncio.get_running_loop().run_in_executor(self._threads, job)
+
+    @contextmanager
+    def place(self) -> Iterator[None]:
+        """Hold a place in the queue."""
         if self.jobs >= self._queue:
             raise busy(f"the {self.name} queue is full")
         self.jobs += 1
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, job)
+            yield
         finally:
             self.jobs -= 1
 
