@@ -10,8 +10,13 @@ from haarpoon.errors import (
     HaarpoonError,
     IndexNotFoundError,
     InputError,
+    MissingDecoderError,
+    MissingExtraError,
+    NotAPictureError,
     PictureError,
+    SourceError,
     StorageError,
+    TooLargeError,
 )
 from haarpoon.results import (
     CheckReport,
@@ -28,6 +33,7 @@ from haarpoon.results import (
 
 if TYPE_CHECKING:
     from haarpoon.cleanup import list_runs, open_run, plan_cleanup
+    from haarpoon.cluster.connection import ClusterError
     from haarpoon.index import Index
     from haarpoon.jobs.comparison import compare
 
@@ -35,6 +41,7 @@ __version__ = "0.1.0"
 __all__ = [
     "CheckReport",
     "CleanupError",
+    "ClusterError",
     "Comparison",
     "Copy",
     "DamagedIndexError",
@@ -47,11 +54,16 @@ __all__ = [
     "InputError",
     "Kind",
     "Match",
+    "MissingDecoderError",
+    "MissingExtraError",
     "Move",
+    "NotAPictureError",
     "PictureError",
     "ScanReport",
     "Skipped",
+    "SourceError",
     "StorageError",
+    "TooLargeError",
     "Transform",
     "compare",
     "list_runs",
@@ -60,7 +72,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `haarpoon --help` pays for none of them.
-_HOMES = {"Index": "index", "compare": "jobs.comparison"}
+_HOMES = {"ClusterError": "cluster.connection", "Index": "index", "compare": "jobs.comparison"}
 _HOMES |= dict.fromkeys(("list_runs", "open_run", "plan_cleanup"), "cleanup")
 
 

@@ -9,6 +9,10 @@ class InputError(HaarpoonError, ValueError):
     """An argument, an option or a listing is not usable."""
 
 
+class MissingExtraError(InputError):
+    """A source or a cluster needs an extra that is not installed."""
+
+
 class PictureError(HaarpoonError, ValueError):
     """A picture cannot be read. The message is the reason, without the picture's name."""
 
@@ -37,5 +41,14 @@ class DamagedIndexError(StorageError):
     """A part of the index fails its checks."""
 
 
+class SourceError(HaarpoonError):
+    """An object store cannot be reached or listed. This stops the run, and nothing is forgotten."""
+
+
 class CleanupError(HaarpoonError):
     """Files cannot be moved to a quarantine, or back from one."""
+
+
+def cause(error: Exception) -> str:
+    """Word a failure of the system as part of a sentence, without its number and its path."""
+    return (getattr(error, "strerror", None) or str(error)).lower()

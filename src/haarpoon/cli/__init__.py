@@ -12,7 +12,7 @@ from cyclopts import App, CycloptsError, Parameter
 from haarpoon import __version__
 from haarpoon.cli import cleanup, finding, indexing, serve
 from haarpoon.cli.terminal import Notices, Status, notice
-from haarpoon.errors import HaarpoonError
+from haarpoon.errors import HaarpoonError, cause
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
 
@@ -66,7 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(error, BrokenPipeError):
             return _PIPE_CLOSED
         place = os.fsdecode(error.filename) if error.filename else "the output"
-        notice(f"haarpoon: cannot use {place}: {str(error.strerror or error).lower()}")
+        notice(f"haarpoon: cannot use {place}: {cause(error)}")
     finally:
         log.removeHandler(notices)
     return Status.ERROR

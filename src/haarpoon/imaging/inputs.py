@@ -8,7 +8,7 @@ import os
 import stat
 from typing import IO, TYPE_CHECKING, TypeAlias
 
-from haarpoon.errors import NotAPictureError, PictureError, TooLargeError
+from haarpoon.errors import NotAPictureError, PictureError, TooLargeError, cause
 from haarpoon.imaging.formats import HEAD_BYTES, sniff
 from haarpoon.imaging.limits import MAX_BYTES
 
@@ -70,8 +70,7 @@ def content_of(picture: Picture) -> Content:
     except PictureError:
         raise
     except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
-        raise PictureError(f"the file cannot be read: {reason.lower()}") from error
+        raise unreadable(error) from error
 
     import numpy as np
     from PIL import Image
@@ -105,6 +104,10 @@ def resolve(picture: Picture) -> tuple[Content, bytes]:
 
 def not_a_picture(data: bytes) -> NotAPictureError:
     return NotAPictureError("not a picture in any known format" if data else "the file is empty")
+
+
+def unreadable(error: Exception) -> PictureError:
+    return PictureError(f"the file cannot be read: {cause(error)}")
 
 
 def _read_stream(stream: IO[bytes]) -> bytes:

@@ -15,7 +15,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from haarpoon.errors import MissingDecoderError, PictureError, TooLargeError
+from haarpoon.errors import MissingDecoderError, PictureError, TooLargeError, cause
 from haarpoon.imaging.boxes import jxl_size
 from haarpoon.imaging.limits import check_pixels, memory_for
 from haarpoon.imaging.pixels import Decoded
@@ -119,7 +119,7 @@ def _take_worker() -> _Worker:
     try:
         return _Worker()
     except OSError as error:
-        raise PictureError(f"the decoder's process cannot start: {error.strerror}") from error
+        raise PictureError(f"the decoder's process cannot start: {cause(error)}") from error
 
 
 @atexit.register

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
-from haarpoon.errors import InputError
+from haarpoon.errors import InputError, cause
 from haarpoon.imaging.formats import HEAD_BYTES, sniff
 from haarpoon.report.cards import Library, card_maker
 from haarpoon.report.markup import savings, template
@@ -80,7 +80,6 @@ def _write(path: str | os.PathLike[str], name: str, **context: Any) -> None:
         with open(path, "w", encoding="utf-8") as file:
             file.writelines(parts)
     except OSError as error:
-        cause = (error.strerror or str(error)).lower()
         raise InputError(
-            f"cannot write {visible(os.fspath(path))} ({cause}): choose another place"
+            f"cannot write {visible(os.fspath(path))} ({cause(error)}): choose another place"
         ) from error

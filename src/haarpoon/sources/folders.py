@@ -6,7 +6,7 @@ import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 
-from haarpoon.errors import InputError
+from haarpoon.errors import cause as cause
 from haarpoon.places import CATALOG, JOURNAL, QUARANTINE, PathLike, absolute
 from haarpoon.results import Skipped
 from haarpoon.sources.exclusions import Exclusions
@@ -41,10 +41,7 @@ def below(folder: bytes) -> bytes:
 
 def roots_of(paths: Iterable[PathLike]) -> list[bytes]:
     """Make paths absolute, and drop those that another one covers."""
-    given = list(paths)
-    if "" in given:
-        raise InputError("a path is empty: give a folder or a file")
-    roots = [os.fsencode(absolute(path)) for path in given]
+    roots = [os.fsencode(absolute(path)) for path in paths]
     ranked = sorted((below(os.path.realpath(root)), os.path.islink(root), root) for root in roots)
     kept: list[tuple[bytes, bytes]] = []
     for real, _, root in ranked:
@@ -206,7 +203,3 @@ def closed_folder(path: bytes) -> bytes | None:
     while not os.path.lexists(path) and (parent := os.path.dirname(path)) != path:
         path = parent
     return path if os.path.isdir(path) and not os.access(path, os.X_OK) else None
-
-
-def cause(error: OSError) -> str:
-    return (error.strerror or str(error)).lower()

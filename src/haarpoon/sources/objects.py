@@ -10,9 +10,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
-from haarpoon.sources.folders import Item, cause
+from haarpoon.errors import SourceError, cause
+from haarpoon.sources.folders import Item
 from haarpoon.sources.locations import SCHEME, named_like_an_archive
-from haarpoon.sources.problems import SourceError, from_extra
+from haarpoon.sources.problems import from_extra
 
 INSTANCE_ROLE = "HAARPOON_S3_INSTANCE_ROLE"
 _BLOCK = 8 << 20  # of an archive, in one request

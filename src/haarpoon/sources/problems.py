@@ -3,19 +3,12 @@
 import importlib
 from types import ModuleType
 
-from haarpoon.errors import HaarpoonError, InputError
-
-
-class SourceError(HaarpoonError):
-    """An object store cannot be reached or listed. This stops the run, and nothing is forgotten."""
+from haarpoon.errors import HaarpoonError
+from haarpoon.errors import MissingExtraError as MissingExtraError
 
 
 class BrokenArchiveError(HaarpoonError):
     """An archive's own bytes are at fault, so reading it again would not help."""
-
-
-class MissingExtraError(InputError):
-    """An optional dependency is not installed."""
 
 
 def from_extra(module: str, extra: str, what_needs: str) -> ModuleType:
