@@ -71,7 +71,8 @@ def test_exit_statuses(photos, tmp_path):
         ("compare /no/a /no/b", "/no/a: the file cannot be read"),
         ("serch", "serch"),
         ("dupes gs://bucket/x", "only s3://"),
-        ("compare s3://bucket/a s3://bucket/b", "takes files"),
+        ("compare gs://bucket/a gs://bucket/b", "only s3://"),
+        ("compare . .", "it is a folder"),
         ("search", "name a picture"),
     ],
 )

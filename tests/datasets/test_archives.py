@@ -248,6 +248,61 @@ def test_queries_come_from_archives_too(tmp_path):
     assert new["matches"] == [] and broken["query"] == f"{test}!z.jpg" and broken["error"]
 
 
+@pytest.mark.parametrize("name", ["pax.tar", "a.tar.gz", "deflated.zip", "a.parquet"])
+def test_search_and_compare_take_the_keys_that_dupes_prints(name, tmp_path, monkeypatch):
+    files = {"a.jpg": photo(1), "b.zip!c.jpg": photo(2), f"../{LONG}": photo(0), "z": photo(0, 60)}
+    pack = PACKERS.get(name, lambda files: hugging_face(files.values()))
+    path = written(tmp_path / "not.zip!" / name, pack(files))
+    [group] = run("dupes", path, "--json").records
+    keys = [group["keep"], group["copies"][0]["key"]]
+    answers = run("search", *keys, "--in", path, "--json", "--html", tmp_path / "h").records
+    assert [answer["query"] for answer in answers] == keys
+    assert all({match["key"] for match in answer["matches"]} == {*keys} for answer in answers)
+    assert (tmp_path / "h").read_text().count("data:image/jpeg") == 6
+    monkeypatch.chdir(os.path.dirname(path))
+    relative = keys[1].removeprefix(os.getcwd() + os.sep)
+    [record] = run("compare", keys[0], relative, "--json").records
+    assert [record["a"], record["b"], record["verdict"]] == [*keys, group["copies"][0]["verdict"]]
+    for command in ("search", "--in", path), ("compare", keys[0]):
+        outcome = run(*command, f"{path}!image/9")
+        assert outcome.status == 2 and "image/9: its archive has no such member" in outcome.err
+
+
+def test_a_key_means_a_real_file_or_else_what_a_scan_keeps(tmp_path):
+    files = [("a.jpg", photo(0)), ("a.jpg", photo(1)), ("b.jpg", photo(2)), ("c.jpg", photo(3))]
+    path = written(tmp_path / "a.tar", tar_of([("t", b"text"), *files]).rstrip(b"\0")[:-100])
+    written(tmp_path / "a.tar!b.jpg", photo(4))
+    for name, seed in ("a.jpg", 1), ("b.jpg", 4):
+        assert haarpoon.compare(f"{path}!{name}", photo(seed)).verdict == "identical"
+    for key, words in {"!c.jpg": "cut short", "!t": "not a picture", "": "an archive"}.items():
+        with pytest.raises(haarpoon.PictureError, match=words):
+            haarpoon.compare(path + key, photo(0))
+
+
+def test_pictures_nested_in_a_table_are_read(tmp_path):
+    arrow = pytest.importorskip("pyarrow")
+    cells = [{"bytes": photo(seed), "path": None} for seed in range(4)]
+    moment = arrow.array([1, 1], arrow.timestamp("ns"))  # which Python's datetime cannot hold
+    columns = {
+        "pair": [None, {"left": cells[0], "right": None, "label": 1}],
+        "turns": [[{"text": "a", "images": [None, cells[1]]}, None], None],
+        "sequence": [{"frame": [cells[2]]}, {"frame": []}],
+        "grid": [[[], [photo(3)]], [None]],
+        "masked": [{"bytes": photo(4), "mask": photo(5)}, {"bytes": None, "mask": None}],
+        "timed": arrow.StructArray.from_arrays([moment, [None, photo(6)]], ["at", "jpg"]),
+        "map": arrow.array([[("a", photo(7))], None], arrow.map_(arrow.string(), arrow.binary())),
+    }
+    names = "pair/1/left turns/0/0/images/1 sequence/0/frame/0 grid/0/1/0 masked/0 masked/0/mask"
+    names += " timed/1/jpg map/0/0/value"
+    path = written(tmp_path / "a.parquet", table_of(columns, row_group_size=1))
+    with haarpoon.Index() as index:
+        report = index.scan(path)
+        assert (report.added, report.skipped) == (8, ())
+        for seed, name in enumerate(names.split()):
+            assert index.read(f"{path}!{name}") == photo(seed)
+            assert haarpoon.compare(f"{path}!{name}", photo(seed)).verdict == "identical"
+
+
 def test_a_changed_archive_is_not_taken_for_the_original(tmp_path, passes):
     for name in "pax.tar", "a.tar.gz", "deflated.zip":
         path, index = tmp_path / name, haarpoon.Index()

@@ -8,7 +8,6 @@ from shards import counts, hugging_face, photo, reasons, tar_of, written, zip_of
 
 import haarpoon
 from haarpoon.sources import objects
-from haarpoon.sources.problems import SourceError
 
 
 def is_listing(environ):
@@ -61,6 +60,30 @@ def test_every_command_takes_prefixes(bucket, tmp_path):
     assert run("search", written(tmp_path / "q.jpg", photo(2)), "--in", bucket.url).status == 0
 
 
+def test_search_and_compare_take_the_keys_of_objects_and_their_members(bucket):
+    loose = bucket.put("set/a.jpg", photo(0))
+    keys = [
+        bucket.put("set/a.tgz", tar_of({"../x.jpg": photo(0)}, "gz")) + "!../x.jpg",
+        bucket.put("set/a.zip", zip_of({"x.jpg": photo(0), "y.jpg": photo(1)})) + "!x.jpg",
+        bucket.put("set/a.parquet", hugging_face([photo(1), photo(2), photo(0)])) + "!image/2",
+        bucket.put("set/a.zip!y.jpg", photo(0)),
+    ]
+    assert all(haarpoon.compare(loose, key).verdict == "identical" for key in keys)
+    answers = run("search", *keys, "--in", loose, "--json").records
+    assert [(a["query"], a["matches"][0]["key"]) for a in answers] == [(key, loose) for key in keys]
+    wrong = {
+        "set": "a folder",
+        "set/a.zip": "an archive",
+        "b.jpg": "no object",
+        "b.zip!a": "no such",
+    }
+    for name, words in wrong.items():
+        outcome = run("compare", loose, f"{bucket.url}/{name}")
+        assert outcome.status == 2 and words in outcome.err
+    bucket.server.fault = lambda environ: is_listing(environ) and "403 Forbidden"
+    assert haarpoon.compare(keys[1], photo(0)).verdict == "identical"
+
+
 def test_pages_and_throttling_are_the_librarys_business(bucket):
     for number in range(1010):
         bucket.put(f"{number:04}.txt", b"")
@@ -79,7 +102,7 @@ def test_a_failed_listing_forgets_nothing_and_shows_no_secret(status, bucket, tm
     with haarpoon.Index(tmp_path / "index") as index:
         index.scan(bucket.url)
         bucket.server.fault = lambda environ: status
-        with pytest.raises(SourceError, match=bucket.url) as caught:
+        with pytest.raises(haarpoon.SourceError, match=bucket.url) as caught:
             index.scan(bucket.url)
         assert len(index) == 2
     shown = "".join(traceback.format_exception(caught.value)) + caplog.text
@@ -93,7 +116,7 @@ def test_a_listing_that_fails_on_a_later_page_forgets_nothing(bucket):
     for number in range(1001):
         bucket.put(f"{number:04}.txt", b"")
     bucket.server.fault = lambda e: "continuation" in e["QUERY_STRING"] and "400 Bad Request"
-    with pytest.raises(SourceError, match="400 Bad Request"):
+    with pytest.raises(haarpoon.SourceError, match="400 Bad Request"):
         index.scan(bucket.url)
     assert len(index) == 1
 
@@ -125,7 +148,7 @@ def test_only_the_opt_in_leaves_credentials_to_the_library():
     assert objects.settings({objects.INSTANCE_ROLE: "1"}) == {}
     for other in {objects.INSTANCE_ROLE: "0"}, {"AWS_PROFILE": "a"}, {"AWS_ACCESS_KEY_ID": ""}:
         assert objects.settings(other) == {"skip_signature": True}
-    with pytest.raises(SourceError, match="both"):
+    with pytest.raises(haarpoon.SourceError, match="both"):
         objects.settings({"AWS_ACCESS_KEY_ID": "a"})
 
 

@@ -52,7 +52,7 @@ def search(
     Parameters
     ----------
     images
-        Pictures, folders, archives or s3:// prefixes of them, or - for standard input.
+        Pictures or their keys; folders, archives or s3:// prefixes of them; - for standard input.
     within
         Search this path as it is now, instead of the index. Repeatable.
     similar
@@ -204,7 +204,7 @@ def compare(
     Parameters
     ----------
     a
-        The first picture.
+        The first picture: a file, an s3:// object, or ARCHIVE!MEMBER.
     b
         The second picture. The transform and region say how it shows the first.
     picture

@@ -8,9 +8,10 @@ from PIL import Image
 
 from haarpoon.arrays import Bytes
 from haarpoon.entries import FEATURES
-from haarpoon.errors import InputError, PictureError
+from haarpoon.errors import InputError, PictureError, cause
 from haarpoon.imaging.decode import decode
 from haarpoon.imaging.inputs import Picture, content_of
+from haarpoon.indexing.queries import query_at
 from haarpoon.matching import pixels
 from haarpoon.matching.copies.matcher import CopiesMatcher
 from haarpoon.matching.matcher import IN_PLACE, Hit, region_of, transform_of
@@ -22,8 +23,9 @@ from haarpoon.results import Comparison
 
 def compare(a: Picture, b: Picture, *, picture: "PathLike | None" = None) -> Comparison:
     """Judge whether two pictures are copies. `picture` names a file to draw them in."""
-    recipe, names = Recipe(), (_name(a, "a"), _name(b, "b"))
-    first, second = _Side(recipe, a, names[0]), _Side(recipe, b, names[1])
+    recipe = Recipe()
+    first, second = _Side(recipe, a, "a"), _Side(recipe, b, "b")
+    names = first.name, second.name
     if first.data == second.data:
         hit: Hit | None = Hit(0, 1.0, True, IN_PLACE)
     else:
@@ -44,14 +46,15 @@ def compare(a: Picture, b: Picture, *, picture: "PathLike | None" = None) -> Com
 
 
 class _Side:
-    def __init__(self, recipe: Recipe, picture: Picture, name: str) -> None:
-        self._recipe = recipe
+    def __init__(self, recipe: Recipe, picture: Picture, label: str) -> None:
+        query = query_at(picture) if isinstance(picture, str | os.PathLike) else None
+        self._recipe, self.name = recipe, query.name if query else label
         try:
-            content = content_of(picture)
+            content = query.read() if query else content_of(picture)
             self.data = content if isinstance(content, bytes) else _as_file(decode(content).pixels)
             self.signature, decoded = recipe.sign(self.data, partial=False)
         except PictureError as error:
-            raise type(error)(f"{name}: {error}") from error
+            raise type(error)(f"{self.name}: {error}") from error
         self.aspect = decoded.width / decoded.height
 
     def with_features(self) -> Signature:
@@ -61,14 +64,6 @@ class _Side:
 
     def shelf(self) -> Shelf:
         return CopiesMatcher().shelf_of(self.signature[self._recipe.name])
-
-
-def _name(picture: Picture, otherwise: str) -> str:
-    if isinstance(picture, str) and not os.path.lexists(absolute(picture)):
-        archive, within, _ = picture.partition("!")
-        if "://" in picture or (within and os.path.isfile(archive)):
-            raise InputError(f"compare takes files, not {picture}: download or unpack it first")
-    return absolute(picture) if isinstance(picture, str | os.PathLike) else otherwise
 
 
 def _as_file(pixels: Bytes) -> bytes:
@@ -89,5 +84,4 @@ def _save(drawing: Image.Image, path: str, inputs: tuple[str, str]) -> None:
     except KeyError as error:  # a format that Pillow only reads
         raise InputError(f"cannot write {path} in that format: give it the suffix .png") from error
     except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or str(error)
-        raise InputError(f"cannot write {path} ({reason.lower()}): name another file") from error
+        raise InputError(f"cannot write {path} ({cause(error)}): name another file") from error

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import itertools
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -73,8 +72,7 @@ def answers(
 
 def _find(recipe: Recipe, nearest: int, with_data: bool, shelves: Shelves, query: Query) -> _Found:
     try:
-        if isinstance(data := query.read(), PictureError):
-            raise data
+        data = query.read()
         signature, _ = recipe.sign(data, partial=bool(shelves.get(FEATURES)))
     except PictureError as error:
         return _Found(Answer(query.name, error, query.named), query.order)
@@ -121,4 +119,4 @@ def _find_all(
     find = functools.partial(_find, Recipe(**settings), nearest, with_data, scopes[0])
     found = [find(query) for each in task for query in unpacked(each)]
     failed = {each.answer.query for each in found if isinstance(each.answer.matches, PictureError)}
-    return found, absent(os.fsencode(each.name) for each in task if each.name in failed)
+    return found, absent(each.location for each in task if each.name in failed)

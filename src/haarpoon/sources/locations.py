@@ -3,9 +3,10 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import BinaryIO
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple
 
-from haarpoon.errors import InputError
+from haarpoon.errors import InputError, SourceError
 from haarpoon.places import PathLike
 from haarpoon.sources import folders
 
@@ -15,6 +16,11 @@ _SUFFIXES = (
     *(b".zip", b".cbz", b".parquet", b".tar", b".tgz", b".tbz2", b".txz", b".tzst"),
     *(b".tar.gz", b".tar.bz2", b".tar.xz", b".tar.zst"),
 )
+
+
+class MemberKey(NamedTuple):
+    archive: bytes
+    name: bytes
 
 
 def is_remote(location: bytes) -> bool:
@@ -27,6 +33,30 @@ def named_like_an_archive(location: bytes) -> bool:
 
 def is_archive(root: bytes) -> bool:
     return named_like_an_archive(root) and (is_remote(root) or not os.path.isdir(root))
+
+
+def member_key(path: PathLike) -> MemberKey | None:
+    """Split ARCHIVE!MEMBER, unless there is a file or an object of that very name."""
+    key = os.fsencode(path)
+    for mark in re.finditer(INTO, key):
+        archive, name = key[: mark.start()], key[mark.end() :]
+        if name and named_like_an_archive(archive):
+            [archive] = locations_of([os.fsdecode(archive)])
+            if _exists(archive + INTO + name):
+                return None
+            if is_remote(archive) or os.path.isfile(archive):
+                return MemberKey(archive, name)
+    return None
+
+
+def _exists(location: bytes) -> bool:
+    if not is_remote(location):
+        return os.path.lexists(location)
+    from haarpoon.sources import objects
+
+    with suppress(SourceError):  # A bucket may refuse listings, and a member's name be no key.
+        return bool(objects.listing(location))
+    return False
 
 
 def real(location: bytes) -> bytes:

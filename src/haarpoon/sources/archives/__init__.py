@@ -37,6 +37,18 @@ def members(archive: bytes, wanted: Wanted, size: int | None = None) -> Iterator
             yield from tars.members(file, wanted)
 
 
+def member_named(archive: bytes, name: bytes, wanted: Wanted) -> Member | None:
+    """Find what a scan keeps under a name: the last such member, even before a break."""
+    found, only = None, wanted._replace(name=lambda other, _: other == name, sole=name)
+    try:
+        for member in members(archive, only):
+            found = member
+    except BrokenArchiveError:
+        if found is None:
+            raise
+    return found
+
+
 def is_direct(place: int) -> bool:
     """Can the member be read without the rest of its archive?"""
     return way_and_position(place)[0] in (Way.RANGE, Way.ZIPPED)

@@ -43,6 +43,7 @@ class Wanted(NamedTuple):
     name: Callable[[bytes, int], bool] = lambda name, place: True
     head: Callable[[bytes, bytes], bool] = lambda head, name: True
     groups: frozenset[int] | None = None  # of a table's rows
+    sole: bytes | None = None  # the only name that is wanted, from which a table knows the row
 
 
 def taken(
