@@ -2,7 +2,8 @@
 
 import logging
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 
 from haarpoon.cleaning.journal import append_line, read_lines
 
@@ -14,6 +15,21 @@ class History:
 
     def __init__(self, index_folder: str | os.PathLike[str]) -> None:
         self._path = os.path.join(os.path.abspath(index_folder), HISTORY_NAME)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Wait for other runs and undos: an undo would remove a journal that is still in use."""
+        from filelock import FileLock, Timeout
+
+        with ExitStack() as held:
+            with suppress(OSError, NotImplementedError):  # no lock can be had there
+                lock = FileLock(f"{self._path}.lock")
+                try:
+                    held.enter_context(lock.acquire(blocking=False))
+                except Timeout:
+                    logging.getLogger("haarpoon").info("Waiting for another clean or undo to end.")
+                    held.enter_context(lock)
+            yield
 
     def add(self, run: str, folder: str) -> None:
         try:

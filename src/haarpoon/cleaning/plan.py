@@ -58,6 +58,10 @@ class Plan:
 
         A file that fails the check or cannot be moved stays, and the run says why.
         """
+        with self._task.history.turn():
+            return self._apply(progress)
+
+    def _apply(self, progress: Progress) -> Run:
         task = self._task
         quarantine = Quarantine(set(task.roots.values()), task.to, task.history)
         moves, stays, failures = list[Move](), list[Skipped](), list[Skipped]()

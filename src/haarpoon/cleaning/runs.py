@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -43,6 +43,10 @@ class Run:
 
     def undo(self, *, progress: Progress = no_progress) -> Undone:
         """Put the files back with their names, permissions and times. Nothing is overwritten."""
+        with self._history.turn() if self._history else nullcontext():
+            return self._undo(progress)
+
+    def _undo(self, progress: Progress) -> Undone:
         folders = [folder for folder in self.folders if holds_journal(folder)]
         items = [item for folder in folders for item in _items(folder)]
         restored, failures, notices = [], [], []
