@@ -1,6 +1,5 @@
 """The picture sets of the first paper's experiments. docs/papers.md says where to get them."""
 
-import argparse
 import gzip
 import io
 import zipfile
@@ -9,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
+
+from benchmarks.timing import parser_of
 
 DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")
 
@@ -29,8 +30,7 @@ class Dataset(NamedTuple):
 
 def parser(description, *, pictures):
     """Return the arguments that `load_all` takes."""
-    found = argparse.ArgumentParser(description=description)
-    found.add_argument("data", type=Path)
+    found = parser_of(description, "data")
     found.add_argument("--pictures", type=int, default=pictures, help="the most to index")
     found.add_argument("--queries", type=int, default=1000, help="the most to ask")
     return found

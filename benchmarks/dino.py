@@ -1,4 +1,4 @@
-"""DINOv2-small on a folder that benchmarks/edits.py wrote, on one core.
+"""DINOv2-small on a folder that benchmarks.partial or benchmarks.quality wrote, on one core.
 
     python -m venv dino && dino/bin/pip install torch transformers pillow numpy
     dino/bin/python -m benchmarks.dino OUT
@@ -7,15 +7,14 @@ A picture is resized whole to 224x224, and its embedding is the class token. Pic
 by cosine, and the threshold is the lowest that passes 0.1% of the unrelated queries.
 """
 
-import argparse
 import time
-from pathlib import Path
 
 import numpy as np
 import torch
 from transformers import AutoModel
 
 from benchmarks import edits
+from benchmarks.timing import parser_of
 
 MODEL = "facebook/dinov2-small"
 MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
@@ -57,8 +56,4 @@ def main(out):
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("out", type=Path)
-    main(parser.parse_args().out)
+    main(parser_of(__doc__, "out").parse_args().out)

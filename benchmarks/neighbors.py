@@ -5,14 +5,11 @@ python -m benchmarks.neighbors DATA
 DATA/oxford/graf holds the two pictures. Times are the best of 9 interleaved rounds, on one thread.
 """
 
-import argparse
-import time
-from pathlib import Path
-
 import cv2
 import faiss
 import numpy as np
 
+from benchmarks.timing import cpu_of, parser_of, print_table
 from haarpoon import paper2
 from haarpoon.distances.protocols.files import read_gray
 
@@ -22,9 +19,7 @@ PEER = "OpenCV BFMatcher, L2"
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    scene = parser.parse_args().data / "oxford" / "graf"
+    scene = parser_of(__doc__, "data").parse_args().data / "oxford" / "graf"
     cv2.setNumThreads(1)
     faiss.omp_set_num_threads(1)
     sift = cv2.SIFT.create(COUNT, contrastThreshold=0.01)
@@ -45,12 +40,9 @@ def main() -> None:
     best = dict.fromkeys(contenders, np.inf)
     for _ in range(9):
         for name, search in contenders.items():
-            start = time.process_time()
-            search()
-            best[name] = min(best[name], time.process_time() - start)
-    print(f"{len(x)} x {len(y)} descriptors\n\n| Search | ms | Speed |\n| --- | --- | --- |")
-    for name, seconds in best.items():
-        print(f"| {name} | {1000 * seconds:.1f} | {best[PEER] / seconds:.1f}x |")
+            best[name] = min(best[name], cpu_of(search))
+    rows = [[name, f"{1e3 * best[name]:.1f}", f"{best[PEER] / best[name]:.1f}x"] for name in best]
+    print_table(f"{len(x)} x {len(y)} descriptors", ["Search", "ms", "Speed"], rows)
     met = best[PEER] >= TARGET * max(best["GCL, float32"], best["GCL, uint8"])
     print(f"\nGCL at least {TARGET:g}x BFMatcher's speed: {'met' if met else 'MISSED'}")
 

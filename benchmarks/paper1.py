@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import datasets, paper1_figures
-from benchmarks.paper_output import FIGURES, print_table, save
+from benchmarks.plots import FIGURES, save
+from benchmarks.timing import print_table
 from haarpoon import paper1
 from haarpoon.matching.ranking import PaperMatcher
 from haarpoon.workers import ordered_map

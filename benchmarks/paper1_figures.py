@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks.paper_output import COLORS
+from benchmarks.plots import COLORS
 from haarpoon import paper1
 
 THETA_TICKS = (0, 1, 3, 7, 15, 40, 100)

@@ -6,18 +6,18 @@ DATA/oxford holds the Oxford scenes. Photo Tourism sets are measured too if they
 folder one or two levels below DATA that holds patches0000.bmp.
 """
 
-import argparse
 from pathlib import Path
 
 import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
-from benchmarks import paper_output
+from benchmarks import plots
+from benchmarks.timing import parser_of, print_table
 from haarpoon import paper2
 from haarpoon.errors import HaarpoonError
 
-COLORS = dict(zip(("L2", "L1", "KL", "χ²", "GCL"), paper_output.COLORS, strict=True))
+COLORS = dict(zip(("L2", "L1", "KL", "χ²", "GCL"), plots.COLORS, strict=True))
 DESCRIPTORS = ("l2", "thres", "opencv")
 MEASURES = {"average_precision": "AP, %", "false_positive_rate": "FPR at 99% recall, %"}
 
@@ -40,7 +40,7 @@ def print_tables(name: str, results: Results) -> None:
                 cells = (f"{run.mean():.2f} ± {run.std(ddof=1):.2f}" for run in runs)
                 rows.append([f"`{kind}`", "yes" if jitter else "no", fitted, *cells])
         header = ["Descriptor", "Jitter", "α, β", *COLORS]
-        paper_output.print_table(f"{name}: {title}", header, rows)
+        print_table(f"{name}: {title}", header, rows)
 
 
 def draw_curves(name: str, results: Results, path: Path) -> None:
@@ -55,13 +55,12 @@ def draw_curves(name: str, results: Results, path: Path) -> None:
         axes.set_title(f"{name}, {'with' if jitter else 'without'} jitter")
         axes.grid(alpha=0.3)
     figure.axes[0].legend(loc="lower left", fontsize="small")
-    paper_output.save(figure, path)
+    plots.save(figure, path)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--figures", type=Path, default=paper_output.FIGURES)
+    parser = parser_of(__doc__, "data")
+    parser.add_argument("--figures", type=Path, default=plots.FIGURES)
     parser.add_argument("--runs", type=int, default=20)
     args = parser.parse_args()
     if args.runs < 2:

@@ -2,31 +2,29 @@
 
     python -m benchmarks.partial PHOTOS [--out OUT] [--seed N] [--parts recall cost ...]
 
-OUT keeps the edits of benchmarks/edits.py and the index between runs.
+OUT keeps the edits of benchmarks/edits/ and the index between runs.
 """
 
-import argparse
 import random
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 
 import haarpoon
 from benchmarks import decoys, edits
-from benchmarks.paper_output import print_table
 from benchmarks.partial_descriptors import descriptors
 from benchmarks.partial_scale import scale
 from benchmarks.quality import own_answers
+from benchmarks.timing import cpu_of, parser_of, print_table
 from haarpoon.signature import features
 
 
 def prepare(photos, out, seed, per_edit, strangers, sample):
     if not (out / "truth.jsonl").exists():
         with tempfile.TemporaryDirectory() as chosen:
-            found = sorted(p for p in photos.rglob("*") if p.suffix.lower() in edits.SUFFIXES)
+            found = edits.photos_in(photos)
             for path in random.Random(seed).sample(found, sample) if sample else ():
                 (Path(chosen) / f"{path.parent.name}-{path.name}").write_bytes(path.read_bytes())
             edits.build(Path(chosen) if sample else photos, out, seed, per_edit, strangers)
@@ -34,17 +32,12 @@ def prepare(photos, out, seed, per_edit, strangers, sample):
 
 
 def recall(out, truth):
-    queries, reports = [out / row["query"] for row in truth], []
-    for folder, partial in (None, False), (out / "index", True):
+    queries, reports = [out / row["query"] for row in truth], {}
+    for name, folder, partial in ("Signature", None, False), ("With features", out / "index", True):
         with haarpoon.Index(folder, partial=partial) as index:
             index.scan(out / "originals")
-            reports.append(edits.score(truth, own_answers(index, queries)))
-    names = sorted(reports[0].own, key=lambda name: ("/" not in name, name))
-    rows = [[name, *(f"{100 * report.own[name]:.1f}" for report in reports)] for name in names]
-    rows.append(["unrelated", *(f"{100 * report.false_share:.2f}" for report in reports)])
-    print_table("Called a copy, %", ["Edit", "Signature", "With features"], rows)
-    for false in reports[1].worst:
-        print("false match:", *false)
+            reports[name] = edits.score(truth, own_answers(index, queries))
+    edits.print_recall(reports)
 
 
 def overlays(out, truth):
@@ -80,30 +73,21 @@ def cost(out, truth):
             folder.mkdir()
             for path in paths:
                 shutil.copy(path, folder)
-            indexing += _seconds(index.scan, folder)
+            indexing += cpu_of(index.scan, folder)
             for path in paths:
                 small = features.reduced(np.asarray(edits.load(path)))
-                bare += _seconds(features.detector().detectAndCompute, small, None)
+                bare += cpu_of(features.detector().detectAndCompute, small, None)
         count, stored = len(index), index.info().bytes
     row = [count, *(f"{1e3 * seconds / count:.1f}" for seconds in (indexing, bare))]
     row += [f"{indexing / bare:.2f}", stored // count]
     print_table("Indexing", ["Pictures", "CPU, ms", "SIFT alone, ms", "Ratio", "Bytes"], [row])
 
 
-def _seconds(function, *arguments):
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
-
-
 PARTS = {part.__name__: part for part in (recall, overlays, cost, scale, descriptors)}
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("photos", type=Path)
+    parser = parser_of(__doc__, "photos")
     parser.add_argument("--out", type=Path, help="by default, a temporary folder")
     parser.add_argument("--seed", type=int, default=7)
     parser.add_argument("--per-edit", type=int, default=100)

@@ -7,7 +7,7 @@ confirmed pose puts it. Pairs with no confirmed pose are left out.
 import numpy as np
 
 from benchmarks import edits
-from benchmarks.paper_output import print_table
+from benchmarks.timing import print_table
 from haarpoon.distances.metrics import GCL, L2
 from haarpoon.matching.partial import PartialMatcher, geometry
 from haarpoon.signature import features

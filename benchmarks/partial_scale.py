@@ -14,7 +14,7 @@ import numpy as np
 
 import haarpoon
 from benchmarks import edits
-from benchmarks.paper_output import print_table
+from benchmarks.timing import cpu_of, print_table
 from haarpoon.entries import FEATURES, Kind
 from haarpoon.matching.partial.rows import records_of, words_of
 from haarpoon.signature.features import COEFFICIENTS, reduced, sift
@@ -51,12 +51,10 @@ def measure(index, out, queries):
     extracting = searching = found = 0
     for row in queries:
         pixels = np.asarray(edits.load(out / row["query"]))
+        extracting += cpu_of(lambda pixels: sift(reduced(pixels)), pixels)
         start = time.process_time()
-        sift(reduced(pixels))
-        middle = time.process_time()
         matches = index.search(out / row["query"])
-        searching += time.process_time() - middle
-        extracting += middle - start
+        searching += time.process_time() - start
         found += str(out / row["original"]) in [match.key for match in matches]
     return np.array([1e3 * extracting, 1e3 * searching, 100 * found]) / len(queries)
 

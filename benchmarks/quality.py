@@ -2,7 +2,7 @@
 
     python -m benchmarks.quality PHOTOS OUT [--seed N] [--per-edit N] [--no-peers]
 
-OUT gets the edits of benchmarks/edits.py, unless it has them already.
+OUT gets the edits of benchmarks/edits/, unless it has them already.
 """
 
 import numpy as np
@@ -35,10 +35,8 @@ def main(photos, out, seed, per_edit, peers):
     if not (out / "truth.jsonl").exists():
         edits.build(photos, out, seed, per_edit, strangers=3000)
     truth = edits.read_rows(out / "truth.jsonl")
-    queries, originals = (
-        [out / row["query"] for row in truth],
-        sorted((out / "originals").iterdir()),
-    )
+    queries = [out / row["query"] for row in truth]
+    originals = sorted((out / "originals").iterdir())
     with haarpoon.Index() as index:
         index.scan(out / "originals")
         reports = {"haarpoon": edits.score(truth, own_answers(index, queries))}
@@ -50,12 +48,7 @@ def main(photos, out, seed, per_edit, peers):
 
         for name, peer in ("PDQ x 8", (pdq, RADIUS)), ("pHash", (packed_phash, PHASH_RADIUS)):
             reports[name] = edits.score(truth, hash_answers(*peer, originals, queries))
-    print(f"{'called a copy, %':30}", *(f"{name:>9}" for name in reports))
-    for edit in sorted(reports["haarpoon"].own, key=lambda name: ("/" not in name, name)):
-        print(f"{edit:30}", *(f"{100 * report.own[edit]:9.1f}" for report in reports.values()))
-    print(f"{'unrelated':30}", *(f"{100 * report.false_share:9.2f}" for report in reports.values()))
-    for false in reports["haarpoon"].worst:
-        print("false match:", *false)
+    edits.print_recall(reports)
 
 
 if __name__ == "__main__":

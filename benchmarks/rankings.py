@@ -8,7 +8,7 @@ from PIL import Image
 
 from benchmarks import datasets
 from benchmarks.paper1 import coefficients, prepared
-from benchmarks.paper_output import print_table
+from benchmarks.timing import print_table
 from haarpoon import paper1, paper2
 from haarpoon.matching.ranking import SHORT_LIST, SimilarMatcher
 

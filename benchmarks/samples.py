@@ -8,9 +8,7 @@ from PIL import Image
 
 from benchmarks import edits
 
-
-def photos_in(folder):
-    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in edits.SUFFIXES)
+photos_in = edits.photos_in
 
 
 def large_photo(rng, photo, photos, size=(4000, 3000)):

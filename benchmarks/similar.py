@@ -6,14 +6,13 @@ Both answer one query at a time on one thread, in interleaved rounds. Times are 
 """
 
 import tempfile
-import time
 
 import faiss
 import numpy as np
 
 import haarpoon
 from benchmarks import datasets
-from benchmarks.paper_output import print_table
+from benchmarks.timing import cpu_of, print_table
 from haarpoon import paper1
 
 TOP, ROUNDS, TIMED_QUERIES = 20, 5, 100
@@ -26,10 +25,8 @@ def pixel_rows(pictures):
 
 
 def milliseconds(search, queries):
-    start = time.process_time()
-    for query in queries[:TIMED_QUERIES]:
-        search(query)
-    return 1000 * (time.process_time() - start) / len(queries[:TIMED_QUERIES])
+    timed = queries[:TIMED_QUERIES]
+    return 1000 * cpu_of(lambda: list(map(search, timed))) / len(timed)
 
 
 def measure(index, indexed, asked):

@@ -48,10 +48,10 @@ def median_run(*command, repeats=5):
     return sorted(timed(*command) for _ in range(repeats))[repeats // 2]
 
 
-def cpu_of(job):
+def cpu_of(job, *arguments):
     """Return the CPU seconds of a call, on all of its threads."""
     start = time.process_time()
-    job()
+    job(*arguments)
     return time.process_time() - start
 
 
@@ -70,6 +70,12 @@ def each_seconds(job, items):
 
 def row(*cells):
     print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def print_table(title, header, rows):
+    print(f"\n{title}\n")
+    for cells in header, ["---"] * len(header), *rows:
+        row(*cells)
 
 
 def parser_of(doc, *folders):

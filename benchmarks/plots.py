@@ -1,4 +1,4 @@
-"""How the papers' experiments show their results: Markdown tables and small SVG files."""
+"""What the figures share: their folder, their colors, and how they are saved."""
 
 from pathlib import Path
 
@@ -6,12 +6,6 @@ import matplotlib
 
 FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 COLORS = ("#0072b2", "#009e73", "#e69f00", "#cc79a7", "#d55e00")  # safe for color blindness
-
-
-def print_table(title, header, rows):
-    print(f"\n{title}\n")
-    for cells in header, ["---"] * len(header), *rows:
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 def save(figure, path):
