@@ -15,11 +15,14 @@ import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime.nrt import rtsys
+from numba.extending import intrinsic as _intrinsic
 from numba.extending import register_jitable
 
 from haarpoon.workers import worker_count
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+# Callers leave out the first parameter, which Numba's own annotations do not know.
+intrinsic: Callable[[Any], Callable[..., Any]] = _intrinsic
 log = logging.getLogger("haarpoon")
 
 # Sums may be reordered, which lets loops use vector instructions. Infinities keep their meaning.

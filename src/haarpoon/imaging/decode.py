@@ -23,11 +23,16 @@ _ORIENTATION_TAG = 274
 
 
 def decode(
-    picture: bytes | Image.Image | Array, *, at_least: int | None = None, untrusted: bool = False
+    picture: bytes | Image.Image | Array,
+    *,
+    at_least: int | None = None,
+    rough: bool = False,
+    untrusted: bool = False,
 ) -> Decoded:
     """Decode a file's bytes, a PIL image or an array. Raises only PictureError.
 
     With `at_least`, the pixels may be reduced, so long as both sides keep that length.
+    `rough` lets their color be half as sharp, where that is quicker.
     `untrusted` leaves out JPEG XL, whose decoder cannot be held to the pixel limit.
 
     >>> decoded = decode(Image.new("RGBA", (900, 600), "teal"), at_least=100)
@@ -46,7 +51,7 @@ def decode(
         return decode_isolated(picture, format, at_least)
     with Guard(format):
         if format == "JPEG":
-            return decode_jpeg(picture, at_least)
+            return decode_jpeg(picture, at_least, rough=rough)
         return decode_with_plugin(picture, format, at_least)
 
 

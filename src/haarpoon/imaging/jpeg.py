@@ -18,9 +18,10 @@ from haarpoon.imaging.pixels import Decoded, finish
 END = b"\xff\xd9"
 _EOI, _SOS, _APP1 = 0xD9, 0xDA, 0xE1
 _FRAMES = {0xC0, 0xC1, 0xC2, 0xC3, 0xC5, 0xC6, 0xC7, 0xC9, 0xCA, 0xCB, 0xCD, 0xCE, 0xCF}
+_SEQUENTIAL = {0xC0, 0xC1}
 _PROGRESSIVE, _LOSSLESS, _FIRST_ARITHMETIC = {0xC2, 0xCA}, {0xC3, 0xCB}, 0xC9
 # Like libjpeg, pass over junk, fill bytes, stuffed zeros and the markers that have no length.
-_next_marker = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]").search
+next_marker = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]").search
 _frame_fields = struct.Struct(">BHHB").unpack_from
 _MODES = {1: ("L", "L"), 3: ("RGB", "RGB"), 4: ("CMYK", "CMYK;I")}
 # Encoders write about ten scans. Each costs a pass over the picture, however short it is.
@@ -47,7 +48,9 @@ class _Scan(NamedTuple):
     end: int
 
 
-def decode_jpeg(data: bytes, at_least: int | None, orientation: int | None = None) -> Decoded:
+def decode_jpeg(
+    data: bytes, at_least: int | None, orientation: int | None = None, *, rough: bool = False
+) -> Decoded:
     """Decode at the smallest of libjpeg's scales that serves. `orientation` overrides EXIF."""
     header = read_header(data)
     width, height = header.size
@@ -67,7 +70,12 @@ def decode_jpeg(data: bytes, at_least: int | None, orientation: int | None = Non
             data = _with_end(data, header, min(scale, 2) if buffered else scale)
         elif scale == 8 and header.kind == 0xC2:
             data = _without_detail(data, header, scans)
-        image = _decompress(data, header, scale)
+        image = None
+        if rough and scale == 8 and header.kind in _SEQUENTIAL and _starts_well(data, header):
+            from haarpoon.imaging.jpeg_means import block_means
+
+            image = block_means(data, header)
+        image = image or _decompress(data, header, scale)
         return finish(image, header.size, orientation or header.orientation, at_least, "JPEG")
 
 
@@ -75,7 +83,7 @@ def read_header(data: bytes) -> Header:
     frame, at = 0, 2
     exif = xmp = b""
     for _ in range(_MAX_SEGMENTS):
-        match = _next_marker(data, at)
+        match = next_marker(data, at)
         if not match or (start := match.start()) + 10 > len(data):
             raise PictureError(_TRUNCATED)
         marker = data[start + 1]
@@ -112,14 +120,24 @@ def _decompress(data: bytes, header: Header, scale: int) -> Image.Image:
     return image
 
 
+def _starts_well(data: bytes, header: Header) -> bool:
+    """Have libjpeg vet all that precedes the coded data: it should only ask for more."""
+    scan = header.first_scan + 2
+    try:
+        _decompress(data[: scan + int.from_bytes(data[scan : scan + 2])], header, 8)
+    except PictureError as error:
+        return str(error) == _TRUNCATED
+    return False
+
+
 def _scans(data: bytes, header: Header) -> list[_Scan]:
     scans: list[_Scan] = []
-    match = _next_marker(data, header.first_scan)
+    match = next_marker(data, header.first_scan)
     for _ in range(_MAX_SEGMENTS):
         if not match or data[(start := match.start()) + 1] == _EOI:
             return scans
         end = start + 2 + int.from_bytes(data[start + 2 : start + 4])
-        match = _next_marker(data, max(end, start + 4))
+        match = next_marker(data, max(end, start + 4))
         if data[start + 1] == _SOS and start + 10 <= end <= len(data):
             first, last, bits = data[end - 3 : end]
             if header.kind not in _PROGRESSIVE:

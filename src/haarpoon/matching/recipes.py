@@ -92,7 +92,8 @@ class Recipe:
         from haarpoon.imaging.decode import decode
         from haarpoon.signature.layout import is_flat
 
-        decoded = decode(content, at_least=self.main.decode_side, untrusted=untrusted)
+        side = self.main.decode_side
+        decoded = decode(content, at_least=side, rough=self.judges_copies, untrusted=untrusted)
         signature = {self.name: self.main.sign(decoded.pixels)}
         reduced = decoded.pixels.shape[:2] != (decoded.height, decoded.width)
         if reduced and self.judges_copies and is_flat(signature[self.name]):

@@ -1,11 +1,11 @@
 """Counts shared labels for 512 entries at once, with carry-save adders on LLVM vectors."""
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic as _intrinsic
+
+from haarpoon.jit import intrinsic
 
 TILE = 512  # entries whose bits for one label fill a cache line
 WORDS = TILE // 64
@@ -14,8 +14,6 @@ PLANES = 7  # bits of a count up to 64
 
 _LINE = ir.VectorType(ir.IntType(64), WORDS)  # LLVM splits it for narrower processors
 _word = ir.IntType(64)
-# Callers leave out the first parameter, which Numba's own annotations do not know.
-intrinsic: Callable[[Any], Callable[..., Any]] = _intrinsic
 
 
 def _data(context: Any, builder: Any, signature: Any, arguments: Any, place: int) -> Any:
