@@ -8,11 +8,19 @@ from PIL import Image
 from scipy.fft import idctn
 
 from haarpoon.errors import PictureError
-from haarpoon.matching.pixels import Subject, check, vp8
+from haarpoon.matching.pixels import Subject, check, damage, vp8
 from haarpoon.matching.pixels.coefficients import coefficients
-from haarpoon.matching.pixels.damage import is_damaged
 
 PICTURE = scene(1, (123, 77))
+
+
+def is_damaged(data):
+    """Ask both before and after the coefficients have been read, which take different ways."""
+    scans = Subject(data).scans
+    tested = damage.is_damaged(scans)
+    (scans := Subject(data).scans).coefficients()
+    assert damage.is_damaged(scans) == tested
+    return tested
 
 
 @pytest.mark.parametrize("subsampling", [0, 1, 2])

@@ -144,7 +144,7 @@ class Files(Signatures):
 
     def damaged(self, version: Version) -> bool:
         try:
-            return bool(self._ask("damaged", lambda each: is_damaged(each.data), version))
+            return bool(self._ask("damaged", lambda each: is_damaged(each.scans), version))
         except PictureError:
             return True  # gone or changed: no better as a keeper
 

@@ -1,5 +1,7 @@
 """The quantized coefficients that a JPEG stores, which its pixels only approximate."""
 
+import itertools
+import math
 import re
 from collections.abc import Iterator
 
@@ -8,6 +10,7 @@ import numpy as np
 from haarpoon.arrays import Array
 from haarpoon.imaging.jpeg import Header, read_header
 from haarpoon.matching.pixels.huffman import PADDING, TABLE_SIZE, decode_scan, lookup_table
+from haarpoon.matching.pixels.scans import MAX_PIXELS
 
 _BASELINE, _EXTENDED, _PROGRESSIVE = 0xC0, 0xC1, 0xC2
 _TABLES, _END, _SCAN, _INTERVAL = 0xC4, 0xD9, 0xDA, 0xDD
@@ -20,15 +23,19 @@ class BrokenScanError(ValueError):
     """The coded data does not end where the picture does."""
 
 
-def coefficients(data: bytes) -> list[Array] | None:
+def coefficients(data: bytes, keep: bool = True) -> list[Array] | None:
     """Return each component's [block row, frequency, block column], in units of its steps.
 
     The file must be one that `decode` accepts. None means a coding that is not read here.
+    Without `keep`, the scans are only tested, and the result is None.
     """
     header = read_header(data)
-    if header.kind not in (_BASELINE, _EXTENDED, _PROGRESSIVE):
+    if (
+        header.kind not in (_BASELINE, _EXTENDED, _PROGRESSIVE)
+        or math.prod(header.size) > MAX_PIXELS
+    ):
         return None
-    frame, interval = _Frame(header), 0
+    frame, interval = _Frame(header, keep or header.kind == _PROGRESSIVE), 0
     tables: dict[int, Array] = {}
     try:
         for marker, fields, coded in _segments(data):
@@ -42,7 +49,7 @@ def coefficients(data: bytes) -> list[Array] | None:
         raise
     except (LookupError, ValueError):  # such as video frames, which leave their tables out
         return None
-    return frame.planes()
+    return frame.planes() if keep else None
 
 
 def _segments(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
@@ -58,15 +65,14 @@ def _segments(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
 def _tables(fields: bytes) -> Iterator[tuple[int, Array]]:
     while fields:
         end = 17 + sum(fields[1:17])
-        if sum(count << 15 - index for index, count in enumerate(fields[1:17])) > 1 << 16:
-            raise ValueError("too many codes")
         yield fields[0], lookup_table(fields[1:17], fields[17:end])
         fields = fields[end:]
 
 
 class _Frame:
-    def __init__(self, header: Header) -> None:
-        self.header = header
+    def __init__(self, header: Header, keep: bool) -> None:
+        # Fresh memory costs as much as the decoding, so blocks that nobody wants share one place.
+        self.header, self.keep = header, keep
         self.factors = [(each & 15, each >> 4) for each in header.components[1::3]]  # down, across
         self.most = [max(each[axis] for each in self.factors) for axis in (0, 1)]
         self.units = self._blocks((1, 1))
@@ -74,7 +80,7 @@ class _Frame:
             64 * self.units[0] * self.units[1] * down * across for down, across in self.factors
         ]
         self.starts = [sum(sizes[:index]) for index in range(len(sizes) + 1)]
-        self.values = np.zeros(self.starts[-1], np.int16)
+        self.values = np.zeros(self.starts[-1] if keep else 64, np.int16)
 
     def _blocks(self, factors: tuple[int, int]) -> list[int]:
         sides = self.header.size[::-1]
@@ -102,14 +108,14 @@ class _Frame:
             wanted = [choice >> 4] * (first == 0 and bits < 16) + [16 | choice & 15] * (last > 0)
             used += [table for table in wanted if table not in used]
             slots = [used.index(table) for table in wanted] or [0]
-            for y, x in np.ndindex(down, across):
+            for y, x in itertools.product(range(down), range(across)):
                 start = self.starts[component] + 64 * columns * y + x
-                strides = 64 * columns * down, across, columns
-                layout.append((component, slots[0], slots[-1], start, *strides))
+                place = (start, 64 * columns * down, across, columns) if self.keep else (0, 0, 0, 1)
+                layout.append((component, slots[0], slots[-1], *place))
         coded = coded.rstrip(b"\xff").replace(b"\xff\0", b"\xff")
         read = decode_scan(
             np.frombuffer(coded + bytes(PADDING), np.uint8),
-            np.array([known[table] for table in used], np.uint16).reshape(-1, TABLE_SIZE),
+            np.array([known[table] for table in used], np.int32).reshape(-1, TABLE_SIZE),
             np.array(layout, np.int64).reshape(-1, 7),
             np.array([*grid, interval], np.int64),
             np.array([first, last, bits >> 4, bits & 15], np.int64),

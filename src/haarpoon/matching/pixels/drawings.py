@@ -5,6 +5,7 @@ from PIL import Image
 
 from haarpoon.arrays import Array, Bytes
 from haarpoon.imaging.decode import decode
+from haarpoon.matching.pixels.images import image_of
 
 _SIDE = 640  # strokes are compared at no more than this
 _ALIKE_FROM_AFAR = 0.7  # correlations
@@ -52,8 +53,7 @@ def _correlation(a: Array, b: Array) -> float:
 
 def palette(data: bytes) -> list[tuple[list[int], float]]:
     """Return the colors and shares of a picture that is a few large fields, or else nothing."""
-    pixels = decode(data, at_least=_FIELD_SIDE).pixels
-    image = Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels).convert("RGBA")
+    image = image_of(decode(data, at_least=_FIELD_SIDE).pixels).convert("RGBA")
     small = np.asarray(image.resize((_FIELD_SIDE,) * 2, Image.Resampling.NEAREST))
     codes = small.view(np.uint32)[:, :, 0] * (small[:, :, 3] > 0)
     edges = (codes[1:, 1:] != codes[:-1, :-1]).mean()

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haarpoon.matching.pixels.encoding import Encoding, standard_steps
+from haarpoon.matching.pixels.encoding import COARSEST_EARLIER, Encoding, standard_steps
 from haarpoon.matching.pixels.remake import Remake
 from haarpoon.matching.pixels.residual import MID_GRAY
 
-_QUALITIES = slice(49, 98)  # of an earlier save: 50 to 98
+_QUALITIES = slice(COARSEST_EARLIER - 1, 98)  # of an earlier save
 _ROUNDING = 0.6
 _TRIED = 300  # coefficients on which earlier saves are tried
 _CLUSTERED, _SPREAD = 0.16, 0.2

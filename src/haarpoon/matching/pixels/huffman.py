@@ -1,6 +1,8 @@
 """JPEG's entropy decoding (ITU-T T.81, annexes F and G), up to the quantized coefficients."""
 
 import functools
+import itertools
+from typing import Any
 
 import numpy as np
 
@@ -8,50 +10,127 @@ from haarpoon.arrays import Array, Bytes, Ints
 from haarpoon.jit import kernel, subroutine
 
 PADDING = 1024  # bytes that must follow the coded data: more than one block can read
-_QUICK_BITS = 10
-_FULL = 1 << _QUICK_BITS  # where a table's entries for all 16 bits start
-TABLE_SIZE = _FULL + (1 << 16)
+_QUICK_BITS = 11
+# A table's parts: an entry for each short code's bits; for each length, where its codes end among
+# 16 bits, and what leads from a code to its entry; and the entries in the order of their codes.
+_ENDS = 1 << _QUICK_BITS
+_OFFSETS, _ENTRIES = _ENDS + 17, _ENDS + 34
+TABLE_SIZE = _ENTRIES + 256
 # The frequency at each place of the zigzag, and spare places for runs that overshoot.
-ZIGZAG = np.array(
+_ZIGZAG = np.array(
     sorted(range(64), key=lambda k: (k // 8 + k % 8, k // 8 if (k // 8 + k % 8) % 2 else k % 8))
     + [63] * 16
 )
+_NO_CODE = 1 << 40  # a position past any data, at which `decode_scan` gives up
+u64 = np.uint64  # Unsigned indexes spare the test for negative ones.
 
 
-@functools.lru_cache(maxsize=16)
+@functools.lru_cache(maxsize=64)
 def lookup_table(counts: bytes, symbols: bytes) -> Array:
-    """Map the next bits to length << 8 | symbol, or to 0 if they start no code."""
-    lengths = np.repeat(np.arange(1, 17, dtype=np.uint16), list(counts))
-    spans = 1 << (16 - lengths.astype(np.int64))
-    entries = np.repeat(lengths << 8 | np.frombuffer(symbols, np.uint8), spans)[: 1 << 16]
-    table = np.zeros(TABLE_SIZE, np.uint16)
-    table[_FULL : _FULL + len(entries)] = entries
-    table[:_FULL] = table[_FULL :: 1 << (16 - _QUICK_BITS)]
+    """An entry is length << 8 | symbol. Raises ValueError unless the codes are possible."""
+    ends = [0, *itertools.accumulate(count << 15 - index for index, count in enumerate(counts))]
+    if ends[16] > 1 << 16 or len(symbols) > 256:
+        raise ValueError("too many codes")
+    lengths = np.repeat(np.arange(1, 17), list(counts))
+    entries = lengths << 8 | np.frombuffer(symbols, np.uint8)
+    short = sum(counts[:_QUICK_BITS])
+    quick = np.repeat(entries[:short], _ENDS >> lengths[:short])
+    table = np.zeros(TABLE_SIZE, np.int32)
+    table[: len(quick)] = quick
+    table[_ENDS:_OFFSETS] = ends
+    table[_OFFSETS + 1 : _ENTRIES] = [
+        _ENTRIES + sum(counts[:index]) - (ends[index] >> 15 - index) for index in range(16)
+    ]
+    table[_ENTRIES : _ENTRIES + len(entries)] = entries
     return table
 
 
 @subroutine
-def _ahead(data: Bytes, at: int) -> int:
-    """Return the 32 bits from a bit position on."""
-    byte, bits = np.uint64(at >> 3), 0
-    for i in range(5):
-        bits = bits << 8 | data[byte + np.uint64(i)]
-    return bits >> (8 - (at & 7)) & 0xFFFFFFFF
+def _ahead(data: Bytes, at: int) -> np.uint64:
+    """Return at least 57 bits from a bit position on, the first one highest."""
+    byte, bits = u64(at >> 3), u64(0)
+    for i in range(8):
+        bits |= u64(data[byte + u64(i)]) << u64(56 - 8 * i)
+    return bits << u64(at & 7)
 
 
 @subroutine
-def _symbol(data: Bytes, at: int, tables: Array, table: int) -> tuple[int, int, int, int]:
-    """Return the next position, and a code's run, size and signed value."""
-    bits = _ahead(data, at)
-    entry = tables[table, np.uint64(bits >> (32 - _QUICK_BITS))]
-    if not 0 < entry >> 8 <= _QUICK_BITS:
-        entry = tables[table, np.uint64(_FULL + (bits >> 16))]
-        if entry == 0:  # Skip to the end, where the caller gives up.
-            return 8 * (data.size - PADDING) + 1, 0, 0, 0
-    length, size = entry >> 8, entry & 15
-    value = bits >> (32 - length - size) & (1 << size) - 1
-    value -= (1 << size) - 1 if 2 * value < 1 << size else 0
-    return at + length + size, entry >> 4 & 15, size, value
+def _first(bits: np.uint64, count: int) -> Any:
+    return np.int64(bits >> u64(1) >> u64(63 - count))
+
+
+@subroutine
+def _entry(table: Array, bits: np.uint64) -> int:
+    """Look up the code that 16 bits start with. 0 means that there is none."""
+    entry: int = table[bits >> u64(64 - _QUICK_BITS)]
+    if entry == 0:
+        for length in range(_QUICK_BITS + 1, 17):
+            if _first(bits, 16) < table[_ENDS + length]:
+                entry = table[u64(table[_OFFSETS + length] + _first(bits, length))]
+                break
+    return entry
+
+
+@subroutine
+def _signed(bits: np.uint64, size: int) -> Any:
+    """A value whose first bit is 0 is negative."""
+    return _first(bits, size) - ((1 << size) - 1 & ~np.int64(bits) >> 63)
+
+
+@subroutine
+def _new_band(
+    data: Bytes, at: int, table: Array, band: Ints, out: Array, block: int, stride: int
+) -> tuple[int, int]:
+    """Read a block's AC values. Return the position, and how many further blocks have none."""
+    place, last, low = max(band[0], 1), band[1], band[3]
+    bits = code = _ahead(data, at)
+    while place <= last:
+        entry = _entry(table, code)
+        if entry == 0:
+            return _NO_CODE, 0
+        length, run, size = entry >> 8, entry >> 4 & 15, entry & 15
+        bits <<= u64(length)
+        if size == 0 and run < 15:
+            return at + length + run, (1 << run) + _first(bits, run) - 1
+        place += run
+        if size:
+            out[u64(block + _ZIGZAG[u64(place)] * stride)] = _signed(bits, size) << low
+        place, at = place + 1, at + length + size
+        # What is left holds the next code, so that its lookup need not wait for the data.
+        code, bits = bits << u64(size), _ahead(data, at)
+    return at, 0
+
+
+@subroutine
+def _refined_band(
+    data: Bytes, at: int, table: Array, band: Ints, out: Array, block: int, stride: int, skip: int
+) -> tuple[int, int]:
+    """Read one more bit of each AC value. `skip` blocks, this one first, gain no new values."""
+    place, last, bit = max(band[0], 1), band[1], 1 << band[3]
+    while place <= last:
+        run, value = 64, 0
+        if not skip:
+            entry = _entry(table, _ahead(data, at))
+            if entry == 0:
+                return _NO_CODE, 0
+            run, size, bits = entry >> 4 & 15, entry & 15, _ahead(data, at + (entry >> 8))
+            at, value = at + (entry >> 8) + size, _signed(bits, size)
+            if size == 0 and run < 15:
+                at, skip, run = at + run, (1 << run) + _first(bits, run), 64
+        while place <= last:
+            target = u64(block + _ZIGZAG[u64(place)] * stride)
+            if out[target]:
+                out[target] += _first(_ahead(data, at), 1) * (bit if out[target] > 0 else -bit)
+                at += 1
+            elif run == 0:
+                break
+            else:
+                run -= 1
+            place += 1
+        if value:
+            out[u64(block + _ZIGZAG[u64(place)] * stride)] = value * bit
+        place += 1
+    return at, max(skip - 1, 0)
 
 
 @kernel
@@ -66,47 +145,33 @@ def decode_scan(
     start in `out`, and the strides of a unit down, a unit across and a frequency.
     """
     first, last, refines, low = band[0], band[1], band[2], band[3]
-    at = skipped = 0
+    at = skip = 0
     levels = np.zeros(4, np.int64)
     for unit in range(grid[0] * grid[1]):
         if grid[2] and unit % grid[2] == 0:
-            at, skipped = at + 7 & -8, 0
+            at, skip = at + 7 & -8, 0
             levels.fill(0)
+        row, column = unit // grid[1], unit % grid[1]
         for part in range(len(layout)):
-            component, table, stride = layout[part, 0], layout[part, 2], layout[part, 6]
-            block = layout[part, 3] + unit // grid[1] * layout[part, 4]
-            block += unit % grid[1] * layout[part, 5]
+            component, stride = layout[part, 0], layout[part, 6]
+            block = layout[part, 3] + row * layout[part, 4] + column * layout[part, 5]
             if first == 0 and refines:
-                out[block] |= _ahead(data, at) >> 31 << low
+                out[block] |= _first(_ahead(data, at), 1) << low
                 at += 1
             elif first == 0:
-                at, _, _, value = _symbol(data, at, tables, layout[part, 1])
-                levels[component] += value
-                out[block] = levels[component] << low
-            place = max(first, 1)
-            while place <= last and (refines or not skipped):
-                run, value = 64, 0
-                if not skipped:
-                    at, run, size, value = _symbol(data, at, tables, table)
-                    if size == 0 and run < 15:  # This block ends, and maybe further ones.
-                        skipped = (1 << run) + (_ahead(data, at) >> (32 - run))
-                        at, run = at + run, 64
-                while refines and place <= last:
-                    target = block + ZIGZAG[place] * stride
-                    if out[target]:
-                        if _ahead(data, at) >> 31:
-                            out[target] += 1 << low if out[target] > 0 else -1 << low
-                        at += 1
-                    elif run == 0:
-                        break
-                    else:
-                        run -= 1
-                    place += 1
-                place += 0 if refines else run
-                if value:
-                    out[np.uint64(block + ZIGZAG[np.uint64(place)] * stride)] = value << low
-                place += 1
-            skipped -= skipped > 0
+                bits = _ahead(data, at)
+                entry = _entry(tables[layout[part, 1]], bits)
+                if entry == 0:
+                    return -1
+                levels[component] += _signed(bits << u64(entry >> 8), entry & 15)
+                out[block], at = levels[component] << low, at + (entry >> 8) + (entry & 15)
+            if last and refines:
+                table = tables[layout[part, 2]]
+                at, skip = _refined_band(data, at, table, band, out, block, stride, skip)
+            elif skip:
+                skip -= 1
+            elif last:
+                at, skip = _new_band(data, at, tables[layout[part, 2]], band, out, block, stride)
             if at > 8 * (data.size - PADDING):
                 return -1
     return at

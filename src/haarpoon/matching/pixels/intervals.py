@@ -8,6 +8,7 @@ import numpy as np
 from haarpoon.arrays import Array, Floats
 from haarpoon.matching.pixels import kernels, replay, residual
 from haarpoon.matching.pixels.encoding import Encoding
+from haarpoon.matching.pixels.kernels import NO_SPECTRA, NONE_STORED
 from haarpoon.matching.pixels.remake import Remake
 from haarpoon.matching.pixels.resampling import HABITS, Habits
 
@@ -23,7 +24,6 @@ _TOSS_UP = 1.2  # this near to the middle between two steps, encoders round diff
 # What rounding explains in Y, Cb and Cr. In a flat block it moves all pixels the same way.
 _ALLOWANCE = np.array([0.25, 0.7, 0.7], np.float32)[:, None].repeat(64, axis=1)
 _ALLOWANCE[:, 0] = 4.2, 8.5, 8.5
-_NONE_STORED, _NO_SPECTRA = np.empty((0, 64, 0), np.int16), np.empty((0, 64, 0), np.float32)
 
 
 def mismatch(remake: Remake, earlier: list[Encoding], most: float | None = None) -> float | None:
@@ -82,7 +82,7 @@ class _Trial:
             return [_overshoots(gap, self.remake.encoding, i) for i, gap in enumerate(gaps)]
         scores, before = [], residual.planes(guess[own]) if earlier else []
         for index, plane in enumerate(made):
-            cell, stored, unsaved = encoding.chroma if index else (1, 1), _NONE_STORED, _NO_SPECTRA
+            cell, stored, unsaved = encoding.chroma if index else (1, 1), NONE_STORED, NO_SPECTRA
             if index < len(encoding.coefficients):  # A gray file has no chroma.
                 stored = encoding.coefficients[index][(rows.start + own.start) // (8 * cell[1]) :]
             if earlier and (not index or earlier.chroma == cell):
@@ -96,9 +96,9 @@ def _overshoots(
     made: Floats,
     encoding: Encoding,
     plane: int,
-    stored: Array = _NONE_STORED,
+    stored: Array = NONE_STORED,
     earlier: Encoding | None = None,
-    unsaved: Floats = _NO_SPECTRA,
+    unsaved: Floats = NO_SPECTRA,
 ) -> Floats:
     own, out = encoding.steps[plane], np.zeros(made.shape[::2], np.float32)
     if stored.size and (len(stored) < len(made) or stored.shape[2] < made.shape[2]):

@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 from haarpoon.arrays import Array, Bytes, Mask
 from haarpoon.imaging.decode import decode
 from haarpoon.matching.matcher import IN_PLACE, Pose, inverse
+from haarpoon.matching.pixels.images import flattened
 from haarpoon.matching.pixels.subject import Subject
 
 PANEL = 900  # the longer side of each half
@@ -73,10 +74,7 @@ def differences(a: Subject, b: Subject, pose: Pose | None) -> Image.Image:
 
 def _visible(subject: Subject) -> Bytes:
     """Return upright RGB pixels, over gray so that both black and white marks show."""
-    pixels = decode(subject.data, at_least=_WORKING_SIDE).pixels
-    image = Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels)
-    flat = Image.new("RGB", image.size, (160, 160, 160))
-    flat.paste(image, mask=image if image.mode == "RGBA" else None)
+    flat = flattened(decode(subject.data, at_least=_WORKING_SIDE).pixels, 160)
     return _scaled(np.asarray(flat), min(1, 2 * _WORKING_SIDE / max(flat.size)))
 
 

@@ -8,6 +8,7 @@ from PIL import Image
 
 from haarpoon.arrays import Array, Bytes
 from haarpoon.matching.pixels import residual, vp8
+from haarpoon.matching.pixels.images import image_of
 from haarpoon.matching.pixels.remake import Remake
 
 _PILLOW = {
@@ -55,7 +56,7 @@ def made_by_libwebp(remake: Remake) -> bool:
             misses[tried] = np.inf
             if misses[place := int(misses.argmin())] > 2 and tried:
                 break
-            _image(pixels).save(file := io.BytesIO(), "WEBP", quality=int(_QUALITIES[place]))
+            image_of(pixels).save(file := io.BytesIO(), "WEBP", quality=int(_QUALITIES[place]))
             if (made := vp8.frame_of(file.getvalue())) == frame:
                 return True
             tried.append(place)
@@ -99,9 +100,5 @@ def _shrunk_by_libwebp(plane: Bytes, height: int, width: int) -> Bytes:
 
 
 def _resized_by_pillow(remake: Remake, name: str) -> Bytes:
-    resized = _image(remake.source).resize(remake.copy.shape[1::-1], _PILLOW[name])
+    resized = image_of(remake.source).resize(remake.copy.shape[1::-1], _PILLOW[name])
     return np.asarray(resized).reshape(remake.copy.shape)
-
-
-def _image(pixels: Bytes) -> Image.Image:
-    return Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels)

@@ -7,11 +7,10 @@ from numpy.lib.stride_tricks import as_strided
 
 from haarpoon.arrays import Array, Bytes, Floats, Ints
 from haarpoon.matching.pixels.encoding import Encoding
-from haarpoon.matching.pixels.kernels import DCT
+from haarpoon.matching.pixels.kernels import DCT_2D
 from haarpoon.matching.pixels.resampling import FILTERS, Axis, Resampling
 
 _LUMA = {1: np.ones(1, np.float32), 3: np.array([0.299, 0.587, 0.114], np.float32)}
-_DCT_2D = np.ascontiguousarray(np.kron(DCT, DCT).T)
 _CANDIDATES = 20  # blocks a side, at least, among which the busy ones are sought
 _MAX_PATCH_PIXELS = 1_000_000
 # How far rounding to whole levels commonly moves a coefficient. Ties all go up, which adds up.
@@ -41,7 +40,7 @@ def luma_patches(pixels: Bytes, tops: Ints, lefts: Ints, shape: tuple[int, int])
 
 def spectra(blocks: Floats) -> Floats:
     """Map [..., 8, 8] blocks to their [..., 64] orthonormal DCT, as JPEG takes it."""
-    return np.asarray(blocks.reshape(*blocks.shape[:-2], 64) @ _DCT_2D)
+    return np.asarray(blocks.reshape(*blocks.shape[:-2], 64) @ DCT_2D)
 
 
 def busy_blocks(pixels: Bytes, count: int, margin: int) -> tuple[Ints, Ints]:

@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image
 
 from haarpoon.imaging.decode import decode
+from haarpoon.matching.pixels.images import flattened
 
 _SIDE = 32
 _MOST_APART = 14  # levels, in any cell; re-saving and resizing move none that far
@@ -11,10 +12,7 @@ _MOST_APART = 14  # levels, in any cell; re-saving and resizing move none that f
 
 def sketch(data: bytes) -> bytes:
     """Raises PictureError if the file cannot be decoded."""
-    pixels = decode(data, at_least=16 * _SIDE).pixels
-    image = Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels)
-    flat = Image.new("L", image.size, 128)
-    flat.paste(image.convert("L"), mask=image if image.mode == "RGBA" else None)
+    flat = flattened(decode(data, at_least=16 * _SIDE).pixels, 128, "L")
     return flat.resize((_SIDE, _SIDE), Image.Resampling.BILINEAR).tobytes()
 
 

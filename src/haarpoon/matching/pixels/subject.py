@@ -16,9 +16,9 @@ from haarpoon.imaging.metadata import Holdings, holdings
 from haarpoon.imaging.quiet import Guard
 from haarpoon.matching.pixels.damage import is_cut_short
 from haarpoon.matching.pixels.encoding import Encoding, encoding_of
+from haarpoon.matching.pixels.scans import MAX_PIXELS, Scans
 from haarpoon.matching.pixels.turns import UPRIGHT, Turn
 
-MAX_PIXELS = 128_000_000  # in one frame
 MAX_FILM_PIXELS = 1_000_000_000  # in all frames, which are never held together
 _SRGB_GAMMA = 1 / 2.2
 _ALWAYS_8_BITS = ("JPEG", "WEBP", "GIF", "BMP")
@@ -44,7 +44,7 @@ class Subject:
     """A picture file's bytes. Threads may share it, so that one keeper serves many copies."""
 
     def __init__(self, data: bytes) -> None:
-        self.data = data
+        self.data, self.scans = data, Scans(data)
         self._lock = threading.Lock()
         self._content: Content | str | None = None
 
@@ -53,15 +53,23 @@ class Subject:
         with self._lock:
             if self._content is None:
                 try:
-                    self._content = _read(self.data)
+                    self._content = _read(self.data, self.scans)
                 except PictureError as error:
                     self._content = str(error)
         if isinstance(self._content, str):
             raise PictureError(self._content)
         return self._content
 
+    def jpeg(self) -> tuple[Encoding, object] | None:
+        """Read a JPEG's header alone: its encoding, and all that decides how it is shown."""
+        if identify(self.data) != "JPEG":
+            return None
+        with Guard("JPEG"), open_image(self.data) as image:
+            shown = image.size, _upright(image), image.info.get("icc_profile")
+            return encoding_of(image, self.scans), shown
 
-def _read(data: bytes) -> Content:
+
+def _read(data: bytes, scans: Scans) -> Content:
     format = identify(data) or "file"
     if format == "RAW" or (format == "TIFF" and is_camera_raw(data)):
         raise PictureError("RAW data matches equal bytes only")
@@ -75,7 +83,7 @@ def _read(data: bytes) -> Content:
             raise PictureError("an animated JPEG XL matches equal bytes only")
         deep, inks = held.bits > 8 or image.mode[0] in "IF", image.mode in ("CMYK", "LAB")
         gamma = None if image.info.keys() & {"srgb", "icc_profile"} else image.info.get("gamma")
-        encoding = encoding_of(image, data)
+        encoding = encoding_of(image, scans)
         # Opening a JPEG XL has decoded it already.
         pixels = pixels_of(image) if format == "JXL" else decode(data).pixels
         upright = _upright(image) if encoding.jpeg or encoding.webp else Turn()
@@ -90,7 +98,7 @@ def _read(data: bytes) -> Content:
             inks=inks,
             samples=_samples(image, data, deep) if deep or inks else None,
             film=_film(image, deep),
-            damaged=is_cut_short(data, pixels),
+            damaged=is_cut_short(scans, pixels),
         )
 
 

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
-from PIL import Image
 
 from haarpoon.arrays import Array, Bytes
 from haarpoon.errors import PictureError
 from haarpoon.matching.pixels import colors, drawings
+from haarpoon.matching.pixels.images import flattened
 from haarpoon.matching.pixels.subject import Content, Subject
 from haarpoon.matching.pixels.turns import Turn
 from haarpoon.results import Transform, Verdict
 
-VERSION = 4  # Raise it with every change that can alter a result: it keys cached ones.
+VERSION = 5  # Raise it with every change that can alter a result: it keys cached ones.
 
 Source = Literal["a", "b", "either"] | None
 
@@ -33,6 +33,7 @@ class Check(NamedTuple):
 
 
 OUT_OF_MEMORY = Check("unchecked", None, "there is not enough memory to compare them")
+_EDITED = Check("edited", None, "the pixels differ")
 
 
 def check(a: Subject, b: Subject, transform: Transform = Transform()) -> Check:  # noqa: B008
@@ -42,8 +43,11 @@ def check(a: Subject, b: Subject, transform: Transform = Transform()) -> Check: 
     if a.data > b.data:  # One order for each pair, so that the answer cannot depend on it.
         return check(b, a, reversed_transform(transform)).swapped()
     try:
+        turn, edited = _turn_of(transform), _plainly_edited(a, b)
+        if edited and not turn:
+            return _EDITED
         first, second = a.content(), b.content()
-        return _sparing_the_intact(_contents(first, second, transform), first, second)
+        return _sparing_the_intact(_contents(first, second, turn, edited), first, second)
     except PictureError as error:
         return Check("unchecked", None, str(error))
     except MemoryError:
@@ -54,14 +58,27 @@ def reversed_transform(transform: Transform) -> Transform:
     return transform if transform.mirrored else Transform(False, -transform.degrees % 360)
 
 
-def _contents(a: Content, b: Content, transform: Transform) -> Check:
+def _turn_of(transform: Transform) -> Turn | None:
+    if transform == Transform() or transform.degrees % 90:
+        return None
+    return Turn(transform.mirrored, transform.degrees // 90 % 4)
+
+
+def _plainly_edited(a: Subject, b: Subject) -> bool:
+    if not (first := a.jpeg()) or not (second := b.jpeg()) or first[1] != second[1]:
+        return False
+    from haarpoon.matching.pixels.glance import plainly_edited
+
+    return plainly_edited(first[0], second[0])
+
+
+def _contents(a: Content, b: Content, turn: Turn | None, edited: bool) -> Check:
+    """`edited` says that the two are known to differ as they lie."""
     if a.film or b.film:
         return _films(a.film, b.film)
-    found = _stills(a, b, Turn())
-    if found.verdict == "edited" and transform != Transform() and transform.degrees % 90 == 0:
-        turn = Turn(transform.mirrored, transform.degrees // 90 % 4)
-        if _stills(a, b, turn).verdict != "edited":
-            return Check("turned", None, "one is mirrored or turned")
+    found = _EDITED if edited else _stills(a, b, Turn())
+    if found.verdict == "edited" and turn and _stills(a, b, turn).verdict != "edited":
+        return Check("turned", None, "one is mirrored or turned")
     first, second = a.upright.view(a.pixels), b.upright.view(b.pixels)
     drawn = found.verdict == "edited" and first.shape == second.shape and first.shape[2] == 4
     if drawn and drawings.drawn_apart(first, second):
@@ -205,7 +222,4 @@ def _layers(pixels: Bytes, other: Bytes) -> Iterator[Bytes]:
 
 
 def _over(pixels: Bytes, ground: int) -> Bytes:
-    image = Image.fromarray(pixels)
-    flat = Image.new("RGB", image.size, (ground,) * 3)
-    flat.paste(image, mask=image)
-    return np.asarray(flat)
+    return np.asarray(flattened(pixels, ground))
