@@ -133,7 +133,7 @@ def test_cauchy_noise_breaks_the_triangle_inequality():
         (lambda: L2()([1, 2], [1, 2, 3]), "columns"),
         (lambda: L2()(np.eye(2), np.eye(2)), "two vectors"),
         (lambda: L2()(["a"], [1]), "real numbers"),
-        (lambda: L2().matrix([[1], [1, 2]], [1]), "ragged"),
+        (lambda: L2().matrix([[1], [1, 2]], [1]), "unequal length"),
         (lambda: L1().matrix(np.ones((2, 2, 2)), [1, 2]), "shape"),
         (lambda: L1().paired(np.eye(2), [1, 2]), "one y for each x"),
         (lambda: L1().nearest([1], [1], k=2), "k is 2"),

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import peak, real_numbers
 from haarpoon.arrays import Array
 from haarpoon.errors import InputError
 
@@ -12,21 +13,11 @@ _LARGEST = 1e150  # its square is still a float64
 
 
 def numbers(values: ArrayLike, name: str) -> Array:
-    """Return finite real numbers of any shape, in the type they came in."""
-    try:
-        array = np.asarray(values)
-    except ValueError:
-        raise InputError(f"{name} is ragged; pass rows of one length") from None
-    if array.dtype.kind not in "buif":
-        raise InputError(f"{name} holds {array.dtype}; pass real numbers")
-    if array.dtype.kind == "f" and not largest(array) <= _LARGEST:
-        raise InputError(f"{name} holds NaN, infinity or a value past 1e150; pass finite numbers")
+    """Return real numbers whose squares are finite."""
+    array = real_numbers(values, name)
+    if array.dtype.kind == "f" and array.itemsize > 4 and peak(array) > _LARGEST:
+        raise InputError(f"{name} holds a value past 1e150; scale it down")
     return array
-
-
-def largest(array: Array) -> float:
-    """Return the largest magnitude, or NaN if there is one."""
-    return max(float(array.max()), -float(array.min())) if array.size else 0.0
 
 
 def vectors(values: ArrayLike, name: str) -> Array:
@@ -51,9 +42,3 @@ def positive(value: float, name: str) -> float:
     if not 1e-30 <= number <= 1e30:
         raise InputError(f"{name} is {value!r}; pass a positive number from 1e-30 to 1e30")
     return number
-
-
-def count(value: int, name: str) -> int:
-    if not isinstance(value, int | np.integer) or value < 1:
-        raise InputError(f"{name} is {value!r}; pass a whole number of at least 1")
-    return int(value)

@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import peak, whole_number
 from haarpoon.arrays import Array, Ints
 from haarpoon.distances import checks, sweeps
 from haarpoon.errors import InputError
@@ -52,7 +53,7 @@ class Distance:
     def nearest(self, x: ArrayLike, y: ArrayLike, *, k: int = 1) -> Neighbors:
         """Find exactly the k rows of y that are nearest to each x. Ties go to the lower row."""
         x, y = self._rows(x, y)
-        if checks.count(k, "k") > len(y):
+        if whole_number(k, "k", 1) > len(y):
             raise InputError(f"k is {k} but y has {len(y)} rows; ask for at most that many")
         sums, rows = sweeps.least_sums(self._kind, self._scale(), x, y, int(k))
         return Neighbors(self._finish(sums), rows)
@@ -62,8 +63,8 @@ class Distance:
         if x.shape[1] != y.shape[1]:
             raise InputError(f"x has {x.shape[1]} columns and y has {y.shape[1]}; make them equal")
         # Squares of extreme float32 values would overflow or vanish.
-        peak = max(checks.largest(x), checks.largest(y))
-        narrow = np.can_cast(np.result_type(x, y), np.float32) and 1e-9 < (peak or 1) < 1e15
+        most = max(peak(x), peak(y))
+        narrow = np.can_cast(np.result_type(x, y), np.float32) and 1e-9 < (most or 1) < 1e15
         dtype = np.float32 if narrow else np.float64
         x, y = (np.require(self._prepare(rows), dtype, ["C", "A", "W"]) for rows in (x, y))
         return x, y

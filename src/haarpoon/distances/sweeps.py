@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from haarpoon.arguments import peak
 from haarpoon.arrays import Array, Ints
-from haarpoon.distances.checks import largest
 from haarpoon.distances.kernels import gcl_sum
 from haarpoon.distances.lanes import GROUP, LANES, multiply_group
 from haarpoon.jit import kernel, subroutine
@@ -84,7 +84,7 @@ def least_sums(kind: int, scale: float, x: Array, y: Array, k: int) -> tuple[Arr
         query, columns = np.zeros(padded, np.float32), _aligned_zeros(padded * LANES)
         products = _aligned_zeros(2 * LANES).view(np.float64)
         # The most that float32 can shift the logarithm of a product.
-        slack = 4e-7 * padded * (1 + scale * max(largest(x), largest(y)))
+        slack = 4e-7 * padded * (1 + scale * max(peak(x), peak(y)))
         _least_products(scale, slack, x, y, sums, rows, query, columns, products)
     else:
         _least(kind, scale, x, y, sums, rows, np.empty(max(1, _CACHED_VALUES // y.shape[1])))

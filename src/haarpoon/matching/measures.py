@@ -9,9 +9,9 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import finite_array, rectangular, whole_number
 from haarpoon.arrays import Ints
 from haarpoon.errors import InputError
-from haarpoon.signature.arguments import finite_array, rectangular, whole_number
 
 
 def precision_at(

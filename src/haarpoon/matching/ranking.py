@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from PIL import Image
 
+from haarpoon.arguments import non_negative, whole_number
 from haarpoon.arrays import Array, Bytes, Ints
 from haarpoon.matching.matcher import Hit
 from haarpoon.postings.lists import build_lists, most_shared
 from haarpoon.postings.shelf import Postings, Shelf
-from haarpoon.signature.arguments import non_negative, whole_number
 from haarpoon.signature.graded import KEEP, grade
 from haarpoon.signature.haar import haar2
 from haarpoon.signature.outline import OUTLINE_BYTES, outlines, resemblance

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import rectangular, whole_number
 from haarpoon.arrays import Array, Ints, Mask
 from haarpoon.errors import InputError
 from haarpoon.postings.lists import build_lists, check_labels, most_shared, shared_counts
-from haarpoon.signature.arguments import rectangular, whole_number
 
 
 class InvertedIndex:

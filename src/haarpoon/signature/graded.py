@@ -7,19 +7,19 @@ where the paper's bins would share none. Levels are relative, so contrast does n
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import finite_array, whole_number
 from haarpoon.arrays import Array, Floats, Ints
 from haarpoon.errors import InputError
 from haarpoon.jit import kernel
-from haarpoon.signature.arguments import finite_array, whole_number
 from haarpoon.signature.kernels import bin_of, decompose, haar_basis, mark_largest
+from haarpoon.signature.square import SIDE
 
 KEEP = 100
 # Where the levels part, in units of the kept coefficients' mean energy.
 _STEPS = np.array([0.625, 1.0, 1.5]) ** 2
 _LEVELS = len(_STEPS) + 1
-_SIDE = 32
 # The pixels under each Haar function: a coefficient's energy is its square times this.
-_WIDTHS = np.count_nonzero(haar_basis(_SIDE, orthonormal=False), axis=1)
+_WIDTHS = np.count_nonzero(haar_basis(SIDE, orthonormal=False), axis=1)
 _AREAS = np.outer(_WIDTHS, _WIDTHS).ravel().astype(np.float64)
 _WEIGHTS = np.sqrt(_AREAS).astype(np.float32)
 
@@ -34,11 +34,11 @@ def graded_labels(pictures: ArrayLike, *, keep: int = KEEP) -> list[Array]:
     [array([12, 13], dtype=uint16)]
     """
     values = finite_array(pictures, "pictures", axes=2)
-    if values.shape[1:] != (_SIDE, _SIDE):
-        raise InputError(f"pictures have shape {values.shape}; pass [n, {_SIDE}, {_SIDE}]")
+    if values.shape[1:] != (SIDE, SIDE):
+        raise InputError(f"pictures have shape {values.shape}; pass [n, {SIDE}, {SIDE}]")
     exponents = np.frexp(np.abs(values).max(axis=(1, 2), keepdims=True))[1]
     scaled = np.ldexp(values, -exponents).astype(np.float32)  # exactly, into float32's range
-    labels, lengths = grade(scaled, whole_number(keep, "keep", 1, _SIDE * _SIDE))
+    labels, lengths = grade(scaled, whole_number(keep, "keep", 1, SIDE * SIDE))
     return np.split(labels, np.cumsum(lengths))[:-1]
 
 
@@ -47,9 +47,9 @@ def grade(pictures: Floats, keep: int) -> tuple[Array, Ints]:
     """Use up [n, 32, 32] pictures; return their labels end to end, and how many each has."""
     labels = np.empty(len(pictures) * keep * _LEVELS, np.uint16)
     lengths = np.empty(len(pictures), np.int64)
-    spare = np.empty((_SIDE, _SIDE), np.float32)
-    magnitudes = np.empty(_SIDE * _SIDE, np.float32)
-    kept = np.empty(_SIDE * _SIDE, np.bool_)
+    spare = np.empty((SIDE, SIDE), np.float32)
+    magnitudes = np.empty(SIDE * SIDE, np.float32)
+    kept = np.empty(SIDE * SIDE, np.bool_)
     positions = np.empty(keep + 1, np.int64)
     edges = np.empty(len(_STEPS))
     end = 0

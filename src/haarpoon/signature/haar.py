@@ -9,10 +9,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import finite_array
 from haarpoon.arrays import Array
 from haarpoon.errors import InputError
 from haarpoon.jit import kernel
-from haarpoon.signature.arguments import finite_array
 from haarpoon.signature.kernels import decompose
 
 

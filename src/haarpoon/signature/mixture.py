@@ -6,9 +6,9 @@ from dataclasses import astuple, dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import finite_array, non_negative, rectangular
 from haarpoon.arrays import Array
 from haarpoon.errors import InputError
-from haarpoon.signature.arguments import finite_array, non_negative, rectangular
 
 _LEAST_VALUES = 10  # two for each parameter
 _LEAST_GAIN = 1e-9  # in the mean log-likelihood, for EM to go on

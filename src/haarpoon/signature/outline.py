@@ -9,12 +9,13 @@ import functools
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import rectangular
 from haarpoon.arrays import Array, Bytes, Floats
 from haarpoon.errors import InputError
 from haarpoon.jit import kernel, subroutine
-from haarpoon.signature.arguments import rectangular
+from haarpoon.signature.square import SIDE
 
-_SIDE, _CELLS, _DIRECTIONS, _PATCHES = 32, 8, 6, 4
+_CELLS, _DIRECTIONS, _PATCHES = 8, 6, 4
 _EDGE_BYTES = _DIRECTIONS * _CELLS * _CELLS
 OUTLINE_BYTES = _EDGE_BYTES + 3 * _PATCHES * _PATCHES
 
@@ -24,7 +25,7 @@ _TONE_WEIGHTS = np.array([0.125, 0.5, 0.5], np.float32)
 _DAMPING = 0.4  # a cell is divided by its own strength plus this much of the mean strength
 _ANGLES = np.arange(_DIRECTIONS) * np.pi / _DIRECTIONS
 _SINES, _COSINES = np.sin(_ANGLES).astype(np.float32), np.cos(_ANGLES).astype(np.float32)
-_STEP = _SIDE // _CELLS
+_STEP = SIDE // _CELLS
 # A pixel is shared between the cells on either side, which forgives small shifts.
 _TENT = (1 - np.abs(np.arange(2 * _STEP) + 0.5 - _STEP) / _STEP).astype(np.float32)
 
@@ -35,16 +36,16 @@ def outlines(luma: ArrayLike, chroma: ArrayLike | None = None) -> Bytes:
     Without `chroma` the pictures are gray.
     """
     luma = rectangular(luma, "luma")
-    if luma.dtype != np.uint8 or luma.shape[1:] != (_SIDE, _SIDE):
-        raise InputError(f"luma is {luma.dtype} {luma.shape}; pass uint8 [n, {_SIDE}, {_SIDE}]")
-    planes = np.empty((len(luma), 1 if chroma is None else 3, _SIDE, _SIDE), np.float32)
+    if luma.dtype != np.uint8 or luma.shape[1:] != (SIDE, SIDE):
+        raise InputError(f"luma is {luma.dtype} {luma.shape}; pass uint8 [n, {SIDE}, {SIDE}]")
+    planes = np.empty((len(luma), 1 if chroma is None else 3, SIDE, SIDE), np.float32)
     planes[:, 0] = luma
     if chroma is not None:
         chroma = rectangular(chroma, "chroma")
         side = chroma.shape[-1] if chroma.ndim else 0
         if chroma.dtype != np.uint8 or chroma.shape != (len(luma), 2, side, side) or not side:
             raise InputError(f"chroma is {chroma.dtype} {chroma.shape}; pass uint8 [n, 2, s, s]")
-        planes[:, 1:] = chroma if side == _SIDE else _stretch(side) @ chroma @ _stretch(side).T
+        planes[:, 1:] = chroma if side == SIDE else _stretch(side) @ chroma @ _stretch(side).T
     return _outlines(planes)
 
 
@@ -64,19 +65,19 @@ def resemblance(query: ArrayLike, others: ArrayLike) -> Array:
 @functools.cache
 def _stretch(side: int) -> Floats:
     """The matrix that interpolates `side` samples to 32."""
-    centers = (np.arange(_SIDE) + 0.5) * side / _SIDE - 0.5
+    centers = (np.arange(SIDE) + 0.5) * side / SIDE - 0.5
     return np.array([np.interp(centers, range(side), unit) for unit in np.eye(side)], "f4").T
 
 
 @kernel
 def _outlines(planes: Floats) -> Bytes:
     found = np.empty((len(planes), OUTLINE_BYTES), np.uint8)
-    gradients = np.empty((3, _SIDE * _SIDE), np.float32)
-    steps = np.empty((2, _SIDE * _SIDE), np.float32)
-    lines = np.zeros((_CELLS, _SIDE + _STEP), np.float32)
+    gradients = np.empty((3, SIDE * SIDE), np.float32)
+    steps = np.empty((2, SIDE * SIDE), np.float32)
+    lines = np.zeros((_CELLS, SIDE + _STEP), np.float32)
     cells = np.empty((_DIRECTIONS, _CELLS * _CELLS), np.float32)
     for i in range(len(planes)):
-        flat = planes[i].reshape(-1, _SIDE * _SIDE)
+        flat = planes[i].reshape(-1, SIDE * SIDE)
         _strongest_gradients(flat, steps, gradients)
         for direction in range(_DIRECTIONS):
             _pool_direction(gradients, direction, steps[0], lines, cells[direction])
@@ -88,7 +89,7 @@ def _outlines(planes: Floats) -> Bytes:
 @subroutine
 def _strongest_gradients(planes: Floats, steps: Floats, gradients: Floats) -> None:
     """Take each pixel's gradient, as x, y and length, from the plane where it is longest."""
-    size = _SIDE * _SIDE
+    size = SIDE * SIDE
     for j in range(size):
         gradients[0, j] = gradients[1, j] = gradients[2, j] = 0
     across, down = steps[0], steps[1]
@@ -96,14 +97,14 @@ def _strongest_gradients(planes: Floats, steps: Floats, gradients: Floats) -> No
         plane, weight = planes[channel], _EDGE_WEIGHTS[channel]
         for j in range(size - 2):
             across[j + 1] = plane[j + 2] - plane[j]
-        for j in range(size - 2 * _SIDE):
-            down[j + _SIDE] = plane[j + 2 * _SIDE] - plane[j]
-        for k in range(_SIDE):  # the border repeats outward
-            left, right, bottom = k * _SIDE, k * _SIDE + _SIDE - 1, size - _SIDE + k
+        for j in range(size - 2 * SIDE):
+            down[j + SIDE] = plane[j + 2 * SIDE] - plane[j]
+        for k in range(SIDE):  # the border repeats outward
+            left, right, bottom = k * SIDE, k * SIDE + SIDE - 1, size - SIDE + k
             across[left] = plane[left + 1] - plane[left]
             across[right] = plane[right] - plane[right - 1]
-            down[k] = plane[k + _SIDE] - plane[k]
-            down[bottom] = plane[bottom] - plane[bottom - _SIDE]
+            down[k] = plane[k + SIDE] - plane[k]
+            down[bottom] = plane[bottom] - plane[bottom - SIDE]
         for j in range(size):
             x, y = across[j] * weight, down[j] * weight
             if x * x + y * y > gradients[2, j]:
@@ -118,19 +119,19 @@ def _pool_direction(
 ) -> None:
     """Sum into cells the gradients that lie within one step of a direction."""
     sine, cosine, margin = _SINES[direction], _COSINES[direction], _STEP // 2
-    for j in range(_SIDE * _SIDE):
+    for j in range(SIDE * SIDE):
         # The cross product grows almost linearly with the angle, and needs no arctangent.
         aside = abs(gradients[0, j] * sine - gradients[1, j] * cosine)
         votes[j] = max(np.float32(0), gradients[2, j] * _SINES[1] - aside)
     for row in range(_CELLS):
         line = lines[row]
-        for x in range(_SIDE):
+        for x in range(SIDE):
             line[x + margin] = 0
         for k in range(2 * _STEP):
             y = row * _STEP - margin + k
-            if 0 <= y < _SIDE:
-                for x in range(_SIDE):
-                    line[x + margin] += _TENT[k] * votes[np.uint64(y * _SIDE + x)]
+            if 0 <= y < SIDE:
+                for x in range(SIDE):
+                    line[x + margin] += _TENT[k] * votes[np.uint64(y * SIDE + x)]
     for row in range(_CELLS):
         for column in range(_CELLS):
             total = np.float32(0)
@@ -162,15 +163,15 @@ def _normalize(cells: Floats, strengths: Floats, found: Bytes) -> None:
 
 @subroutine
 def _sample_tones(planes: Floats, tones: Bytes) -> None:
-    side = _SIDE // _PATCHES
+    side = SIDE // _PATCHES
     for channel in range(3):
         for patch in range(_PATCHES * _PATCHES):
             mean = np.float32(128)
             if channel < len(planes):
-                corner, total = patch // _PATCHES * side * _SIDE + patch % _PATCHES * side, 0.0
+                corner, total = patch // _PATCHES * side * SIDE + patch % _PATCHES * side, 0.0
                 for y in range(side):
                     for x in range(side):
-                        total += planes[channel, np.uint64(corner + y * _SIDE + x)]
+                        total += planes[channel, np.uint64(corner + y * SIDE + x)]
                 mean = np.float32(total / side**2)
             tones[channel * _PATCHES**2 + patch] = np.int32(mean * _TONE_WEIGHTS[channel] + 0.5)
 

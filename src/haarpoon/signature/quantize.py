@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import finite_array, non_negative, whole_number
 from haarpoon.arrays import Array, Floats, Mask
 from haarpoon.errors import InputError
 from haarpoon.jit import kernel
-from haarpoon.signature.arguments import finite_array, non_negative, whole_number
 from haarpoon.signature.kernels import bin_of, mark_largest
 
 MAX_BITS = 8

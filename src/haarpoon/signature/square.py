@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from haarpoon.arguments import rectangular
 from haarpoon.arrays import Bytes
 from haarpoon.errors import InputError
-from haarpoon.signature.arguments import rectangular
 
 SIDE = 32
 

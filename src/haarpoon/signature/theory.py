@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import finite_array, non_negative, whole_number
 from haarpoon.arrays import Array
 from haarpoon.errors import InputError
-from haarpoon.signature.arguments import finite_array, non_negative, whole_number
 from haarpoon.signature.mixture import Mixture, fit_mixture
 
 _GRID = 257  # points on which the minimum is bracketed

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from haarpoon.arguments import whole_number
 from haarpoon.arrays import Array, Floats
-from haarpoon.distances import checks
 from haarpoon.distances.protocols.files import read_gray, read_table
 from haarpoon.distances.protocols.patches import (
     SIDE,
@@ -41,7 +41,7 @@ def oxford_protocol(
     `folder` holds a folder for each scene, with img1 to img6 (PNG, PPM or PGM) and H1to2p to
     H1to6p. Even points fit α and β, and odd points test. Run r is seeded with r.
     """
-    checks.count(runs, "runs")
+    whole_number(runs, "runs", 1)
     scenes = sorted(path.parent for path in Path(folder).expanduser().glob("*/H1to2p"))
     points = [point for scene in scenes for point in _points(scene)]
     if len(points) < 4:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from haarpoon.arguments import whole_number
 from haarpoon.arrays import Array, Bytes, Ints, Mask
 from haarpoon.distances import checks
 from haarpoon.distances.protocols.files import read_gray, read_table
@@ -77,8 +78,8 @@ def photo_tourism_protocol(
     Each run draws up to `pairs` matches of even 3D points to fit α and β, and tests on as many
     matches of odd points and as many non-matches.
     """
-    checks.count(runs, "runs")
-    checks.count(pairs, "pairs")
+    whole_number(runs, "runs", 1)
+    whole_number(pairs, "pairs", 1)
     data = PhotoTourism(folder)
     listed, matches = data.pairs(pair_file)
     even = data.points[listed[:, 0]] % 2 == 0

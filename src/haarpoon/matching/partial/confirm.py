@@ -3,13 +3,11 @@
 import numpy as np
 
 from haarpoon.arrays import Array
-from haarpoon.matching.matcher import Pose
+from haarpoon.matching.matcher import COPY_SCORE, Pose
 from haarpoon.matching.partial.agreement import Agreement
 from haarpoon.matching.partial.frames import Frames
 from haarpoon.matching.partial.overlay import Overlay
 from haarpoon.matching.partial.rows import Described
-
-LEAST_SCORE = 0.25
 
 _LEAST_SHARE = 0.42  # of one of the pictures, that the other must show
 _HOPELESS = 0.3  # a correlation that refining would not raise enough
@@ -38,7 +36,7 @@ def confirm(
     if not margin:
         return None
     likeness = margin * max(0.0, overlay.correlation)
-    return LEAST_SCORE + (1 - LEAST_SCORE) * likeness, frames.pose()
+    return COPY_SCORE + (1 - COPY_SCORE) * likeness, frames.pose()
 
 
 def _margin(agreement: Agreement, frames: Frames, inliers: int) -> float:
@@ -49,7 +47,7 @@ def _margin(agreement: Agreement, frames: Frames, inliers: int) -> float:
         return 0.0
     tolerance = 1.0 if square else 0.6
     # Text too small for the thumbnails still changes the features.
-    tolerance *= float(np.interp(inliers / frames.features(), (0.15, 0.4), (0.2, 1.0)))
+    tolerance *= float(np.interp(inliers / frames.feature_count(), (0.15, 0.4), (0.2, 1.0)))
     if inliers < _PLAIN_INLIERS and density < _PLAIN:  # simple shapes look alike by chance
         tolerance *= 0.6 if inliers >= _PLAIN_INLIERS - 2 else 0.0
     return 1 - flaw / tolerance if flaw < tolerance else 0.0

@@ -46,7 +46,7 @@ class Frames:
             return True
         return all(map(_shows_more, self._pictures, self._corners))
 
-    def features(self) -> int:
+    def feature_count(self) -> int:
         """Count the places with a feature in the overlap, in the picture that has fewer."""
         counts = []
         for picture, corners in zip(self._pictures, self._corners, strict=True):

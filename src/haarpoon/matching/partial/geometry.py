@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from haarpoon.arrays import Array, Floats, Ints, Mask
-from haarpoon.distances.metrics import GCL, Distance
+from haarpoon.distances.metrics import GCL
 from haarpoon.jit import kernel, subroutine
 
-DISTANCE = GCL(alpha=1, beta=32)
+_DISTANCE = GCL(alpha=1, beta=32)
 RATIO = 0.9  # of the distances to the nearest neighbor and the next
 
 _LEAST_INLIERS = 2
@@ -19,11 +19,11 @@ _MOST_ZOOM = 1.5
 _AFFINE_INLIERS = 8
 
 
-def correspondences(stored: Floats, query: Floats, distance: Distance = DISTANCE) -> Ints:
+def correspondences(stored: Floats, query: Floats) -> Ints:
     """Pair vectors by the ratio test. Returns [pair, (stored, query)], the clearest first."""
     if len(stored) < 2 or not len(query):
         return np.empty((0, 2), np.int64)
-    distances, rows = distance.nearest(query, stored, k=2)
+    distances, rows = _DISTANCE.nearest(query, stored, k=2)
     ratios = distances[:, 0] / np.maximum(distances[:, 1], 1e-9)
     asking = np.argsort(ratios, kind="stable")[: np.count_nonzero(ratios <= RATIO)]
     return np.stack([rows[asking, 0], asking], axis=1)

@@ -18,9 +18,8 @@ from haarpoon.postings.lists import build_lists
 from haarpoon.postings.shelf import Postings, Shelf
 from haarpoon.signature.features import FEATURES, MIRROR_SIGNS
 
-LABEL_BITS = 14
-
-_LABEL_MASK = (1 << LABEL_BITS) - 1
+_LABEL_BITS = 14
+_LABEL_MASK = (1 << _LABEL_BITS) - 1
 _MIRROR = words_of(MIRROR_SIGNS < 0)
 _BATCH = 4096  # rows
 _STRONG_COST = 2  # added for a differing sign that the query is sure of
@@ -53,7 +52,7 @@ def feature_postings(rows: Bytes) -> Postings:
         shifts = cursors[lists["labels"]] - lists["starts"][:-1]
         places = np.repeat(shifts, lengths) + np.arange(len(listed))
         members[places] = listed + first * FEATURES
-        checks[places] = records["signs"].ravel()[listed] >> LABEL_BITS
+        checks[places] = records["signs"].ravel()[listed] >> _LABEL_BITS
         cursors[lists["labels"]] += lengths
     return {"labels": labels, "starts": starts, "members": members, "checks": checks}
 
@@ -109,8 +108,8 @@ def _neighbors(
     costs = np.empty(_RUN, np.uint32)
     for asking in range(len(signs)):
         word, sure = np.int64(signs[asking]), np.int64(strong[asking])
-        check, sure_check = u32(word >> LABEL_BITS), u32(sure >> LABEL_BITS)
-        for bit in range(LABEL_BITS + 1):
+        check, sure_check = u32(word >> _LABEL_BITS), u32(sure >> _LABEL_BITS)
+        for bit in range(_LABEL_BITS + 1):
             flip = (1 << bit) & _LABEL_MASK
             if flip & sure:
                 continue

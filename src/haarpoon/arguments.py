@@ -1,4 +1,4 @@
-"""Checks of what users pass to the first paper's functions, since kernels check nothing."""
+"""Checks of what users pass to the papers' functions, since kernels check nothing."""
 
 import math
 from numbers import Integral, Real
@@ -18,16 +18,27 @@ def rectangular(values: ArrayLike, name: str) -> Array:
         raise InputError(f"{name} has rows of unequal length; pass a rectangular array") from None
 
 
-def finite_array(values: ArrayLike, name: str, *, axes: int = 0) -> Array:
-    """Return a writable copy with at least `axes` axes, in float32 if that loses nothing."""
+def real_numbers(values: ArrayLike, name: str) -> Array:
+    """Return finite real numbers of any shape, in the type they came in."""
     array = rectangular(values, name)
     if array.dtype.kind not in "biuf":
         raise InputError(f"{name} has type {array.dtype}; pass real numbers")
+    if array.dtype.kind == "f" and not math.isfinite(peak(array)):
+        raise InputError(f"{name} holds NaN or infinity; pass finite numbers")
+    return array
+
+
+def finite_array(values: ArrayLike, name: str, *, axes: int = 0) -> Array:
+    """Return a writable copy with at least `axes` axes, in float32 if that loses nothing."""
+    array = real_numbers(values, name)
     if array.ndim < axes or 0 in array.shape[array.ndim - axes :]:
         raise InputError(f"{name} has shape {array.shape}; pass at least {axes}-D, not empty")
-    if not np.isfinite(array).all():
-        raise InputError(f"{name} holds NaN or infinity; pass finite numbers")
     return array.astype(np.float32 if np.can_cast(array.dtype, "f4") else np.float64, order="C")
+
+
+def peak(array: Array) -> float:
+    """Return the largest magnitude, or NaN if there is one."""
+    return max(float(array.max()), -float(array.min())) if array.size else 0.0
 
 
 def whole_number(value: object, name: str, low: int, high: float = math.inf) -> int:
