@@ -17,6 +17,7 @@ from haarpoon.imaging.boxes import avif_crop
 from haarpoon.imaging.exif import orientation_in
 from haarpoon.imaging.limits import MAX_PIXELS, MAX_SLOW_PIXELS, check_pixels, memory_for
 from haarpoon.imaging.pixels import Decoded, finish
+from haarpoon.imaging.png import decode_plain_png, without_metadata
 from haarpoon.imaging.quiet import silence_libtiff
 
 PLUGINS = {
@@ -40,7 +41,6 @@ PLUGINS = {
 # Peak bytes per pixel: the image and its conversions, and for some the codec's own planes.
 _PEAK_BYTES = 12
 _CODEC_PEAK_BYTES = {"AVIF": 18, "HEIC": 18, "JPEG2000": 28, "WEBP": 22}
-_PNG_PICTURE_CHUNKS = {b"IHDR", b"PLTE", b"tRNS", b"IDAT", b"IEND", b"eXIf"}
 
 
 def open_with_plugin(data: bytes, format: str) -> ImageFile.ImageFile:
@@ -55,11 +55,13 @@ def open_with_plugin(data: bytes, format: str) -> ImageFile.ImageFile:
 
 
 def decode_with_plugin(data: bytes, format: str, at_least: int | None) -> Decoded:
+    if format == "PNG" and (plain := decode_plain_png(data, at_least)):
+        return plain
     try:
         return _decode(data, format, at_least)
     except (SyntaxError, ValueError):
         # Pillow refuses a PNG over a text or profile chunk that is large or has a bad checksum.
-        if format != "PNG" or len(bare := _without_png_metadata(data)) == len(data):
+        if format != "PNG" or len(bare := without_metadata(data)) == len(data):
             raise
     return _decode(bare, format, at_least)
 
@@ -123,14 +125,3 @@ def _read_deep_pnm(image: ImageFile.ImageFile, data: bytes) -> Image.Image:
         raise EOFError("truncated")
     levels = np.rint(np.arange(1 << 16).clip(0, white) * (255 / white)).astype(np.uint8)
     return Image.fromarray(levels[np.ndarray(shape, dtype, data, tile.offset)])
-
-
-def _without_png_metadata(data: bytes) -> bytes:
-    kept, at = io.BytesIO(), 8
-    kept.write(data[:8])
-    while (name := data[at + 4 : at + 8]).isalpha():
-        end = at + 12 + int.from_bytes(data[at : at + 4])
-        if name in _PNG_PICTURE_CHUNKS:
-            kept.write(data[at:end])
-        at = end
-    return kept.getvalue()
