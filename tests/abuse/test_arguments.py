@@ -47,6 +47,12 @@ def test_a_drawing_never_replaces_a_compared_picture(home):
     assert "one of the two" in outcome.err and (home / "a.jpg").read_bytes() == photo(1)
 
 
+def test_a_page_never_replaces_an_archive(home):
+    shards = [write(home / name, tar_of({"a.jpg": photo(1)})) for name in ("0.tar", "1.tar")]
+    outcome = run("dupes", "--html", *shards)
+    assert "is an archive" in outcome.err and shards[0].read_bytes() == shards[1].read_bytes()
+
+
 def test_a_drawing_in_a_format_that_cannot_be_written(home):
     outcome = run("compare", home / "a.jpg", home / "c.jpg", "--picture", "drawing.psd")
     assert outcome.status == 2 and ".png" in outcome.err

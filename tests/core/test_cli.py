@@ -1,12 +1,16 @@
+import io
 import os
 import pty
 import subprocess
 import sys
+from contextlib import redirect_stdout
 
 import pytest
 from commands import COMMAND, run, spawn
 from pictures import encoded, saved, scene
 from PIL import ImageOps
+
+from haarpoon.cli import main
 
 
 @pytest.fixture
@@ -149,6 +153,14 @@ def test_a_warm_search_compiles_nothing_and_loads_only_what_it_needs(photos):
     done = subprocess.run(command, capture_output=True, text=True)
     assert "mirror.jpg" in done.stdout and done.stderr == ""
     assert not {"scipy.linalg", "cv2", "fastapi", "rich"} & set(done.stdout.split())
+
+
+def test_names_survive_an_output_in_a_windows_code_page(photos, monkeypatch):
+    monkeypatch.delenv("PYTHONIOENCODING", raising=False)
+    (photos / "mirror.jpg").rename(photos / "猫.jpg")
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252")) as output:
+        assert main(["dupes", str(photos), "--quick", "--csv"]) == 0
+    assert os.fsencode(photos / "猫.jpg") in output.buffer.getvalue()
 
 
 def test_closed_standard_streams(photos):

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from haarpoon import __version__
-from haarpoon.cli import cleanup, finding, indexing, serve
+from haarpoon.cli import cleanup, dupes, finding, indexing, serve
 from haarpoon.cli.terminal import Notices, Status, notice
 from haarpoon.errors import HaarpoonError, cause
 
@@ -26,7 +26,7 @@ app = App(
 )
 app.register_install_completion_command()
 _COMMANDS: tuple[Callable[..., object], ...] = (
-    finding.dupes,
+    dupes.dupes,
     indexing.index,
     finding.search,
     finding.compare,
@@ -46,7 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     log.setLevel(logging.INFO)
     log.addHandler(notices)
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Windows would write to a file or a pipe in a code page that cannot spell every name.
+        encoding = None if os.environ.get("PYTHONIOENCODING") else sys.getfilesystemencoding()
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         status = app(arguments, exit_on_error=False, print_error=False)
         sys.stdout.flush()
@@ -61,8 +63,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         notice("haarpoon: interrupted. What was done is kept, and the next run goes on from there.")
         return _INTERRUPTED
     except OSError as error:
-        # What is still buffered would fail again at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        _flush_or_drop_output()
         if isinstance(error, BrokenPipeError):
             return _PIPE_CLOSED
         place = os.fsdecode(error.filename) if error.filename else "the output"
@@ -70,6 +71,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         log.removeHandler(notices)
     return Status.ERROR
+
+
+def _flush_or_drop_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:  # It would fail again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def run() -> None:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 import haarpoon
+from haarpoon.cli.opening import opened
 from haarpoon.cli.terminal import (
     Archives,
     Cluster,
@@ -13,10 +14,8 @@ from haarpoon.cli.terminal import (
     Status,
     Workers,
     emit,
-    hushed,
     name_skipped,
     notice,
-    progress_bar,
     say,
 )
 from haarpoon.errors import InputError
@@ -57,19 +56,16 @@ def index(
     """
     if not paths:
         raise InputError("name what to index: haarpoon index FOLDER")
-    with (
-        progress_bar() as progress,
-        haarpoon.Index(
-            index_folder(index),
-            recipe=recipe,
-            theta=theta,
-            coefficients=coefficients,
-            bits=bits,
-            workers=workers,
-            cluster=hushed(cluster),
-            progress=progress,
-        ) as library,
-    ):
+    with opened(
+        index,
+        create=True,
+        workers=workers,
+        cluster=cluster,
+        recipe=recipe,
+        theta=theta,
+        coefficients=coefficients,
+        bits=bits,
+    ) as library:
         report = library.scan(paths, exclude=exclude, partial=partial, archives=archives)
     name_skipped(report.skipped)
     if json:
@@ -100,11 +96,8 @@ def info(*, index: IndexFolder = None, json: Json = False) -> Status:
 
 def check(*, index: IndexFolder = None, workers: Workers = None, json: Json = False) -> Status:
     """Verify the index, and rebuild what can be derived again."""
-    with (
-        progress_bar() as progress,
-        haarpoon.Index(index_folder(index), create=False, workers=workers, progress=progress) as it,
-    ):
-        report = it.check()
+    with opened(index, workers=workers) as library:
+        report = library.check()
     if json:
         emit(report)
     else:

@@ -6,7 +6,7 @@ import functools
 import logging
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from enum import IntEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -36,10 +36,13 @@ IndexFolder = Annotated[
 Json = Annotated[bool, Parameter(name="--json", help="Write JSON Lines.")]
 Workers = Annotated[int | None, Parameter(help="How many threads. By default, one for each core.")]
 Exclude = Annotated[
-    tuple[str, ...], Parameter(help="Leave out files and folders that match this glob. Repeatable.")
+    tuple[str, ...],
+    Parameter(metavar="GLOB", help="Leave out files and folders that match this glob. Repeatable."),
 ]
 Archives = Annotated[bool, Parameter(help="Also open the zip, tar and Parquet files in folders.")]
-Cluster = Annotated[str | None, Parameter(help="Work on the Dask cluster at this address.")]
+Cluster = Annotated[
+    str | None, Parameter(metavar="ADDRESS", help="Work on the Dask cluster at this address.")
+]
 MinScore = Annotated[float, Parameter(help="List only scores of at least this, from 0 to 1.")]
 Html = Annotated[Location | None, Parameter(help="Also write a page with thumbnails to this file.")]
 
@@ -83,18 +86,6 @@ def name_skipped(skipped: Iterable[Skipped]) -> None:
 class Notices(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         notice(record.getMessage())
-
-
-def hushed(cluster: str | None) -> str | None:
-    """Keep Dask from logging tracebacks: the command's own error says what happened."""
-    if cluster is not None:
-        with suppress(ImportError):
-            import distributed  # noqa: F401  (It sets up its log on import.)
-
-        for name in "distributed", "distributed.client":
-            dask = logging.getLogger(name)
-            dask.handlers, dask.propagate = [logging.NullHandler()], False
-    return cluster
 
 
 @contextmanager

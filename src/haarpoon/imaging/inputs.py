@@ -66,7 +66,7 @@ def content_of(picture: Picture) -> Content:
         if isinstance(picture, str | os.PathLike):
             return read_file(os.path.expanduser(picture))
         if hasattr(picture, "read"):
-            return _read_stream(picture)  # type: ignore[arg-type]
+            return read_stream(picture)  # type: ignore[arg-type]
     except PictureError:
         raise
     except (OSError, ValueError) as error:
@@ -110,7 +110,7 @@ def unreadable(error: Exception) -> PictureError:
     return PictureError(f"the file cannot be read: {cause(error)}")
 
 
-def _read_stream(stream: IO[bytes]) -> bytes:
+def read_stream(stream: IO[bytes]) -> bytes:
     if isinstance(stream, io.TextIOBase):
         raise NotAPictureError('the file is open as text: open it with mode "rb"')
     gathered = io.BytesIO()

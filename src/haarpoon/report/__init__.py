@@ -1,1 +1,1 @@
-"""Results as pages and tables."""
+"""Results as JSON, words and HTML pages."""

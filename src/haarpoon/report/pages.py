@@ -6,9 +6,10 @@ from itertools import islice
 from typing import Any
 
 from haarpoon.errors import InputError, cause
-from haarpoon.imaging.formats import HEAD_BYTES, sniff
+from haarpoon.places import PathLike
 from haarpoon.report.cards import Library, card_maker
 from haarpoon.report.markup import savings, template
+from haarpoon.report.target import check_target
 from haarpoon.report.text import visible
 from haarpoon.results import Group, Match
 from haarpoon.workers import ordered_map
@@ -19,7 +20,7 @@ PAGE_SECTIONS = 50
 
 
 def write_groups(
-    path: str | os.PathLike[str],
+    path: PathLike,
     groups: Sequence[Group],
     library: Library,
     *,
@@ -27,7 +28,7 @@ def write_groups(
 ) -> None:
     """Write the groups side by side, the largest savings first."""
     groups = largest_savings_first(groups)
-    keys = [key for group in groups for key in (group.keep, *(c.key for c in group.copies))]
+    keys = keys_in(groups)
     cards = ordered_map(card_maker(library, len(keys)), keys, workers)
     _write(
         path,
@@ -40,7 +41,7 @@ def write_groups(
 
 
 def write_matches(
-    path: str | os.PathLike[str],
+    path: PathLike,
     searches: Sequence[Search],
     library: Library,
     *,
@@ -60,20 +61,15 @@ def write_matches(
     )
 
 
+def keys_in(groups: Iterable[Group]) -> list[str]:
+    return [key for group in groups for key in (group.keep, *(copy.key for copy in group.copies))]
+
+
 def largest_savings_first(groups: Iterable[Group]) -> list[Group]:
     return sorted(groups, key=lambda g: (-savings(g), -sum(copy.bytes for copy in g.copies)))
 
 
-def check_target(path: str | os.PathLike[str]) -> None:
-    """Refuse to write over a picture, as `search --html a.jpg b.jpg` would."""
-    if os.path.isfile(path) and os.access(path, os.R_OK):
-        with open(path, "rb") as file:
-            if sniff(file.read(HEAD_BYTES), os.fspath(path)):
-                name = visible(os.fspath(path))
-                raise InputError(f"{name} is a picture: give the page a name like report.html")
-
-
-def _write(path: str | os.PathLike[str], name: str, **context: Any) -> None:
+def _write(path: PathLike, name: str, **context: Any) -> None:
     parts = template(name).generate(context, page_sections=PAGE_SECTIONS)
     try:
         check_target(path)
