@@ -7,7 +7,7 @@ from commands import run
 from shards import counts, hugging_face, photo, reasons, tar_of, written, zip_of
 
 import haarpoon
-from haarpoon.sources import objects
+from haarpoon.sources import folders, objects
 
 
 def is_listing(environ):
@@ -133,6 +133,16 @@ def test_an_emptied_prefix_and_a_forbidden_archive_keep_their_pictures(bucket):
     assert "missing or empty" in reasons(index.scan(prefix))["set"] and len(index) == 1
     with pytest.raises(haarpoon.InputError, match="no object at or under"):
         index.scan(f"{bucket.url}/typo")
+
+
+def test_a_prefix_is_pruned_where_paths_have_backslashes(bucket, monkeypatch):
+    monkeypatch.setattr(folders, "SEPARATOR", b"\\")
+    for seed in 0, 1:
+        bucket.put(f"set/{seed}.jpg", photo(seed))
+    index = haarpoon.Index()
+    index.scan(f"{bucket.url}/set")
+    bucket.delete("set/0.jpg")
+    assert counts(index.scan(f"{bucket.url}/set")) == (0, 0, 1, 1)
 
 
 def test_without_keys_requests_go_unsigned(bucket, monkeypatch):

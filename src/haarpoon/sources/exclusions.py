@@ -18,8 +18,7 @@ class Exclusions:
     """
 
     def __init__(self, globs: Iterable[str]) -> None:
-        listed = [globs] if isinstance(globs, str) else globs
-        cleaned = [glob.replace("/", os.sep).rstrip(os.sep) for glob in listed]
+        cleaned = [glob.replace("/", os.sep).rstrip(os.sep) for glob in globs]
         paths = [glob for glob in cleaned if os.sep in glob]
         ends = [os.path.join("*", re.sub(r"^\*+[/\\]", "", glob)) for glob in paths]
         self._name = _pattern(glob for glob in cleaned if os.sep not in glob)

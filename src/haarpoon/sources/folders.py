@@ -14,6 +14,7 @@ from haarpoon.sources.exclusions import Exclusions
 # A file's path, size, and times of modification and of any change, which `touch` cannot fake.
 Item = tuple[bytes, int, int, int]
 
+SCHEME = b"s3://"
 SEPARATOR = os.fsencode(os.sep)
 _LITTER = re.compile(
     rb"(?i)%b|@eaDir|#recycle|#snapshot|@Recycle|@Recently-Snapshot|\.@__thumb|\.thumbnails"
@@ -26,6 +27,7 @@ _INDEX_PARTS = re.compile(rb"%b.*|segments|cache|merge\.lock|cleanups\.jsonl" % 
 _LATEST = (1 << 63) - 1  # nanoseconds that the catalog holds; NTFS's unset time, 1601, is past it
 _DATALESS = 0x4000_0000  # macOS: SF_DATALESS
 _RECALLED = 0x44_1000  # Windows: RECALL_ON_DATA_ACCESS, RECALL_ON_OPEN or OFFLINE
+_JUNCTION = 0xA000_0003  # Windows: a link to a folder, which does not count as a symbolic one
 _HAS_FLAGS = hasattr(os.stat_result, "st_flags") or os.name == "nt"
 _PLACEHOLDER = "a cloud placeholder, which reading would download"
 
@@ -35,8 +37,9 @@ def inside(path: bytes, folder: bytes) -> bool:
 
 
 def below(folder: bytes) -> bytes:
-    """Return what the paths in a folder start with."""
-    return folder.rstrip(SEPARATOR) + SEPARATOR
+    """Return what the paths in a folder, or the URLs under a prefix, start with."""
+    separator = b"/" if folder.startswith(SCHEME) else SEPARATOR
+    return folder.rstrip(separator) + separator
 
 
 def roots_of(paths: Iterable[PathLike]) -> list[bytes]:
@@ -111,21 +114,21 @@ class Walk:
                 continue
             if stat.S_ISREG(status.st_mode) and not _HAS_FLAGS:
                 items.append(_item(entry.path, status))
-            elif stat.S_ISLNK(status.st_mode):
+            elif stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == _JUNCTION:
                 links.append(entry.path)
             else:
-                items += self._other(entry.path, status, device)
+                items += self._items_of(entry.path, status, device)
         for link in sorted(links):
             if target := self._followed(link):
-                items += self._other(link, target, -1)
+                items += self._items_of(link, target, target.st_dev)
         items.sort()
         return items
 
-    def _other(self, path: bytes, status: os.stat_result, device: int) -> list[Item]:
+    def _items_of(self, path: bytes, status: os.stat_result, device: int) -> list[Item]:
         if stat.S_ISDIR(status.st_mode):
             litter = _LITTER.fullmatch(os.path.basename(path))
-            parent = status.st_dev if device < 0 else device
-            return [] if litter else [(path + SEPARATOR, -1, status.st_dev, parent)]
+            own = status.st_dev or device  # A listing on Windows leaves it at 0.
+            return [] if litter else [(path + SEPARATOR, -1, own, device)]
         return [_item(path, status)] if self._is_plain(path, status) else []
 
     def _is_plain(self, path: bytes, status: os.stat_result) -> bool:

@@ -8,9 +8,8 @@ from typing import BinaryIO, NamedTuple
 
 from haarpoon.errors import InputError, SourceError
 from haarpoon.places import PathLike
-from haarpoon.sources import folders
+from haarpoon.sources.folders import SCHEME, roots_of, within
 
-SCHEME = b"s3://"
 INTO = b"!"  # between an archive's location and a member's name
 _SUFFIXES = (
     *(b".zip", b".cbz", b".parquet", b".tar", b".tgz", b".tbz2", b".txz", b".tzst"),
@@ -80,8 +79,8 @@ def locations_of(paths: Iterable[PathLike]) -> list[bytes]:
             archives.append(path)
         else:
             others.append(path)
-    outer = [url for url in urls if not folders.within(os.path.dirname(url), urls)]
-    return sorted([*outer, *folders.roots_of(archives), *folders.roots_of(others)])
+    outer = [url for url in urls if not within(os.path.dirname(url), urls)]
+    return sorted([*outer, *roots_of(archives), *roots_of(others)])
 
 
 def _url(name: bytes) -> bytes:

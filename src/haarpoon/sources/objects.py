@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from haarpoon.errors import SourceError, cause
-from haarpoon.sources.folders import Item
-from haarpoon.sources.locations import SCHEME, named_like_an_archive
+from haarpoon.sources.folders import SCHEME, Item
+from haarpoon.sources.locations import named_like_an_archive
 from haarpoon.sources.problems import from_extra
 
 INSTANCE_ROLE = "HAARPOON_S3_INSTANCE_ROLE"

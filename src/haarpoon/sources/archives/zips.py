@@ -19,7 +19,7 @@ _ENCRYPTED, _UTF_8 = 0x1, 0x800
 _DAMAGED = "it is damaged in its archive"
 
 
-class UnreadableError(BrokenArchiveError):
+class _UnreadableError(BrokenArchiveError):
     """One member cannot be read, for a reason of its own."""
 
 
@@ -47,7 +47,7 @@ def _member(
         member = taken(read, name, place, info.file_size, wanted)
         if len(member.data) < member.size or zlib.crc32(member.data) == info.CRC:
             return member
-    except UnreadableError as error:
+    except _UnreadableError as error:
         problem = str(error)
     except (
         BrokenArchiveError,
@@ -67,9 +67,9 @@ def reader(file: BinaryIO, offset: int, size: int, packed: int) -> Callable[[int
     file.seek(offset)
     magic, flags, method, name_length, extra_length = _HEADER.unpack(file.read(_HEADER.size))
     if magic != b"PK\3\4":
-        raise UnreadableError(_DAMAGED)
+        raise _UnreadableError(_DAMAGED)
     if flags & _ENCRYPTED:
-        raise UnreadableError("it is encrypted")
+        raise _UnreadableError("it is encrypted")
     file.seek(name_length + extra_length, os.SEEK_CUR)
     if method == zipfile.ZIP_STORED:
         return file.read
@@ -84,7 +84,7 @@ def reader(file: BinaryIO, offset: int, size: int, packed: int) -> Callable[[int
         chosen = {"id": lzma.FILTER_LZMA1, "dict_size": max(4096, min(window, size, 1 << 28))}
         chosen |= {"lc": bits % 9, "lp": bits // 9 % 5, "pb": bits // 45}
         return lzma.LZMAFile(file, format=lzma.FORMAT_RAW, filters=[chosen]).read
-    raise UnreadableError(f"its compression method {method} is not supported: use deflate")
+    raise _UnreadableError(f"its compression method {method} is not supported: use deflate")
 
 
 def _name(info: zipfile.ZipInfo) -> bytes:
