@@ -13,8 +13,8 @@ from PIL import Image
 
 from haarpoon.errors import MissingDecoderError, PictureError, TooLargeError
 from haarpoon.imaging import isolated
-from haarpoon.imaging.boxes import jxl_size
 from haarpoon.imaging.decode import decode, open_image
+from haarpoon.imaging.jxl_header import jxl_size
 
 PHOTO = scene(5, (480, 320))
 OTHER = scene(6, (240, 160))

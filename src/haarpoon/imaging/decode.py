@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from haarpoon.arrays import Array
 from haarpoon.errors import PictureError
@@ -12,14 +12,13 @@ from haarpoon.imaging.formats import identify
 from haarpoon.imaging.inputs import not_a_picture
 from haarpoon.imaging.jpeg import END, decode_jpeg
 from haarpoon.imaging.limits import check_pixels
-from haarpoon.imaging.pixels import Decoded, finish, from_array, pixels_of
+from haarpoon.imaging.pixels import Decoded, finish, from_array, image_of, pixels_of
 from haarpoon.imaging.plugins import PLUGINS, decode_with_plugin, open_with_plugin
 from haarpoon.imaging.quiet import Guard
 
 __all__ = ["Decoded", "decode", "open_image", "pixels_of"]
 
 _ISOLATED = ("RAW", "JXL")
-_ORIENTATION_TAG = 274
 
 
 def decode(
@@ -63,8 +62,7 @@ def open_image(data: bytes) -> Image.Image:
     """
     format = _format_of(data, untrusted=False)
     if format in _ISOLATED:
-        pixels = decode(data).pixels
-        image = Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels)
+        image = image_of(decode(data).pixels)
         image.format = format
         return image
     if format == "JPEG" and not data.endswith(END):
@@ -95,5 +93,5 @@ def _from_image(image: Image.Image, at_least: int | None) -> Decoded:
         image.load()  # first, because loading a TIFF applies its orientation
         orientation = 1
         with suppress(Exception):  # broken EXIF fails in many ways, and spoils no pixel
-            orientation = int(image.getexif().get(_ORIENTATION_TAG, 1))
+            orientation = int(image.getexif().get(ExifTags.Base.Orientation, 1))
         return finish(image, image.size, orientation, at_least, format)

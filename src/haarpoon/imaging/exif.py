@@ -1,6 +1,7 @@
 """The little of the TIFF structure that decoding needs: orientation, and signs of sensor data.
 
 Pillow's parser would take longer than decoding a small JPEG, and warns about broken tags.
+That of `tags` refuses them, where decoding has to go on.
 """
 
 import re
@@ -24,7 +25,7 @@ def orientation_in(exif: bytes, xmp: bytes = b"") -> int:
         order = _byte_order(exif)
         for tag, kind, _, value in _entries(exif, order, _number(exif[4:8], order)):
             if tag == _ORIENTATION:
-                orientation = _number(value[:2] if kind == _SHORT else value, order)
+                orientation = _value(kind, value, order)
                 return orientation if 1 <= orientation <= 8 else 1
     match = _XMP_ORIENTATION.search(xmp) if xmp else None
     return int(match[1]) if match else 1
@@ -43,10 +44,7 @@ def is_camera_raw(tiff: bytes) -> bool:
             break
         start = pending.pop()
         entries = _entries(tiff, order, start)
-        tags = {
-            tag: _number(value[:2] if kind == _SHORT else value, order)
-            for tag, kind, _, value in entries
-        }
+        tags = {tag: _value(kind, value, order) for tag, kind, _, value in entries}
         if (
             tags.get(_PHOTOMETRIC) in _SENSOR_PHOTOMETRICS
             or tags.get(_COMPRESSION) in _CAMERA_COMPRESSIONS
@@ -69,6 +67,10 @@ def _byte_order(tiff: bytes) -> str:
 
 def _number(field: bytes, order: str) -> int:
     return int.from_bytes(field, "little" if order == "<" else "big")
+
+
+def _value(kind: int, field: bytes, order: str) -> int:
+    return _number(field[:2] if kind == _SHORT else field, order)
 
 
 def _entries(tiff: bytes, order: str, start: int) -> list[tuple[int, int, int, bytes]]:

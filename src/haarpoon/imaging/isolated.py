@@ -16,7 +16,7 @@ from contextlib import suppress
 import numpy as np
 
 from haarpoon.errors import MissingDecoderError, PictureError, TooLargeError, cause
-from haarpoon.imaging.boxes import jxl_size
+from haarpoon.imaging.jxl_header import jxl_size
 from haarpoon.imaging.limits import check_pixels, memory_for
 from haarpoon.imaging.pixels import Decoded
 

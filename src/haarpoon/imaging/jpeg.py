@@ -17,7 +17,7 @@ from haarpoon.imaging.pixels import Decoded, finish
 
 END = b"\xff\xd9"
 _EOI, _SOS, _APP1 = 0xD9, 0xDA, 0xE1
-_FRAMES = {0xC0, 0xC1, 0xC2, 0xC3, 0xC5, 0xC6, 0xC7, 0xC9, 0xCA, 0xCB, 0xCD, 0xCE, 0xCF}
+FRAMES = {0xC0, 0xC1, 0xC2, 0xC3, 0xC5, 0xC6, 0xC7, 0xC9, 0xCA, 0xCB, 0xCD, 0xCE, 0xCF}
 _SEQUENTIAL = {0xC0, 0xC1}
 _PROGRESSIVE, _LOSSLESS, _FIRST_ARITHMETIC = {0xC2, 0xCA}, {0xC3, 0xCB}, 0xC9
 # Like libjpeg, pass over junk, fill bytes, stuffed zeros and the markers that have no length.
@@ -95,7 +95,7 @@ def read_header(data: bytes) -> Header:
                 exif = exif or data[start + 10 : at]
             elif data.startswith(b"http://ns.adobe.com/xap/", start + 4):
                 xmp = data[start + 4 : at]
-        elif marker in _FRAMES:
+        elif marker in FRAMES:
             frame = frame or start
     if marker != _SOS or not frame:
         raise PictureError(_DAMAGED)

@@ -55,6 +55,11 @@ def pixels_of(image: Image.Image) -> Bytes:
     return _packed(_eight_bit(image))
 
 
+def image_of(pixels: Bytes) -> Image.Image:
+    """Return `Decoded.pixels` as an image."""
+    return Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels)
+
+
 def from_array(array: Array) -> Bytes:
     """Return an array as `Decoded.pixels`, without a copy if it has that layout already.
 

@@ -42,7 +42,7 @@ def decode_plain_png(data: bytes, at_least: int | None) -> Decoded | None:
 
 def _stream(data: bytes) -> bytes:
     """Return the compressed pixels, or nothing if any other chunk may matter."""
-    parts, at = [], _HEADER.size
+    parts, at = list[bytes](), _HEADER.size
     for _ in range(_MOST_CHUNKS):
         size, name = _chunk(data, at)
         if name == b"IEND":

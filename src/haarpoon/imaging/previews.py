@@ -5,12 +5,13 @@ import io
 from PIL import Image
 
 from haarpoon.arrays import Bytes
+from haarpoon.imaging.pixels import image_of
 
 
 def preview(pixels: Bytes, side: int, quality: int = 80) -> bytes:
     """Encode uint8 [h, w, 1|3|4] pixels as a JPEG that fits in side x side, on white."""
     height, width, channels = pixels.shape
-    image = Image.fromarray(pixels[:, :, 0] if channels == 1 else pixels)
+    image = image_of(pixels)
     if channels == 4:
         white = Image.new("RGB", image.size, "white")
         white.paste(image, mask=image)

@@ -4,12 +4,11 @@ import io
 from contextlib import suppress
 
 import rawpy
-from PIL import Image
 
 from haarpoon.errors import PictureError
 from haarpoon.imaging.jpeg import decode_jpeg, read_header
 from haarpoon.imaging.limits import check_pixels
-from haarpoon.imaging.pixels import Decoded, finish
+from haarpoon.imaging.pixels import Decoded, finish, image_of
 
 _ORIENTATION_OF_FLIP = {0: 1, 1: 2, 2: 4, 3: 3, 4: 5, 5: 8, 6: 6, 7: 7}
 # The sensor has a few more rows and columns than the camera's own rendering.
@@ -51,7 +50,7 @@ def _preview_or_developed(raw: rawpy.RawPy, data: bytes, at_least: int | None) -
     # After a damaged preview, LibRaw would go on reporting that error.
     with rawpy.imread(io.BytesIO(data)) as fresh:
         developed = fresh.postprocess(half_size=halved, use_camera_wb=True)
-    image = Image.fromarray(developed[:, :, 0] if developed.shape[2] == 1 else developed)
+    image = image_of(developed)
     return finish(image, upright if halved else image.size, 1, at_least, "RAW")
 
 
@@ -63,4 +62,4 @@ def _preview(raw: rawpy.RawPy, wide: bool, orientation: int, at_least: int) -> D
         orientation = 1
     if isinstance(stored, bytes):
         return decode_jpeg(stored, at_least, orientation)
-    return finish(Image.fromarray(stored.squeeze()), size, orientation, at_least, "RAW")
+    return finish(image_of(stored), size, orientation, at_least, "RAW")

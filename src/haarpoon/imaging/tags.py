@@ -13,7 +13,7 @@ from PIL import ExifTags
 
 from haarpoon.imaging.facts import Field, is_known, text_of
 
-_EXIF_FOLDER, _GPS_FOLDER, _MAKER_NOTE, _USER_COMMENT = 34665, 34853, 37500, 37510
+_EXIF_DIRECTORY, _GPS_DIRECTORY, _MAKER_NOTE, _USER_COMMENT = 34665, 34853, 37500, 37510
 _WINDOWS_TEXT = range(40091, 40096)
 _EXIF_NAMES = {tag: name for tag, name in ExifTags.TAGS.items() if is_known(name)}
 _GPS_NAMES = {tag: name for tag, name in ExifTags.GPSTAGS.items() if is_known(name)}
@@ -32,7 +32,7 @@ _IPTC_TIMES = {55: 60, 62: 63}  # each date's time of day
 _IPTC_LITTER = {0, 65, 70, *_IPTC_TIMES.values()}
 
 
-class Folder:
+class Directory:
     """One directory of a TIFF file or an EXIF block. Values are read on request."""
 
     def __init__(self, data: bytes, at: int | None = None) -> None:
@@ -81,26 +81,26 @@ class Folder:
         rows = struct.iter_unpack(self.order + layout, raw[:1024])
         return " ".join("/".join(map(str, row)) for row in rows)
 
-    def pages(self) -> Iterator["Folder"]:
+    def pages(self) -> Iterator["Directory"]:
         """Yield this directory and those that follow it."""
-        folder, seen = self, set[int]()
-        yield folder
-        while folder.next:
-            if folder.next in seen or len(seen) > _MAX_PAGES:
+        directory, seen = self, set[int]()
+        yield directory
+        while directory.next:
+            if directory.next in seen or len(seen) > _MAX_PAGES:
                 raise ValueError("the pages have no end")
-            seen.add(folder.next)
-            yield (folder := Folder(self.data, folder.next))
+            seen.add(directory.next)
+            yield (directory := Directory(self.data, directory.next))
 
 
 def exif_fields(block: bytes) -> list[Field]:
-    top = Folder(block.removeprefix(b"Exif\0\0"))
-    folders = [(top, _EXIF_NAMES)]
-    for tag, names in ((_EXIF_FOLDER, _EXIF_NAMES), (_GPS_FOLDER, _GPS_NAMES)):
-        folders += [(Folder(top.data, at), names) for at in top.numbers(tag)[:1] if at]
+    top = Directory(block.removeprefix(b"Exif\0\0"))
+    directories = [(top, _EXIF_NAMES)]
+    for tag, names in ((_EXIF_DIRECTORY, _EXIF_NAMES), (_GPS_DIRECTORY, _GPS_NAMES)):
+        directories += [(Directory(top.data, at), names) for at in top.numbers(tag)[:1] if at]
     return [
-        (names[tag], folder.text(tag))
-        for folder, names in folders
-        for tag in folder.entries
+        (names[tag], directory.text(tag))
+        for directory, names in directories
+        for tag in directory.entries
         if tag in names
     ]
 

@@ -11,6 +11,7 @@ from haarpoon.entries import FEATURES
 from haarpoon.errors import InputError, PictureError, cause
 from haarpoon.imaging.decode import decode
 from haarpoon.imaging.inputs import Picture, content_of
+from haarpoon.imaging.pixels import image_of
 from haarpoon.indexing.queries import query_at
 from haarpoon.matching import pixels
 from haarpoon.matching.copies.matcher import CopiesMatcher
@@ -68,8 +69,7 @@ class _Side:
 
 def _as_file(pixels: Bytes) -> bytes:
     buffer = io.BytesIO()
-    image = Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels)
-    image.save(buffer, "PNG", compress_level=0)
+    image_of(pixels).save(buffer, "PNG", compress_level=0)
     return buffer.getvalue()
 
 

@@ -4,12 +4,11 @@ import re
 import struct
 
 from haarpoon.imaging import tags
-from haarpoon.imaging.boxes import boxes, jxl_is_plain
+from haarpoon.imaging.boxes import boxes
 from haarpoon.imaging.containers.contents import Contents, blocks, comment_fields
 from haarpoon.imaging.decode import open_image
-from haarpoon.imaging.facts import (
-    Kind,
-)
+from haarpoon.imaging.facts import Kind
+from haarpoon.imaging.jxl_header import jxl_is_plain
 
 _CODESTREAM, _COMMENT, _FIRST_TILE = b"\xff\x4f", 0xFF64, 0xFF90
 

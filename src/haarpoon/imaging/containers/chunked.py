@@ -5,9 +5,7 @@ import struct
 
 from haarpoon.imaging import tags
 from haarpoon.imaging.containers.contents import Contents, blocks, comment_fields
-from haarpoon.imaging.facts import (
-    Kind,
-)
+from haarpoon.imaging.facts import Kind
 
 
 def walk_webp(data: bytes, found: Contents) -> None:

@@ -6,15 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from haarpoon.imaging.facts import (
-    Fact,
-    Field,
-    Kind,
-    facts_of,
-    fingerprint,
-    profile_facts,
-    text_of,
-)
+from haarpoon.imaging.facts import Fact, Field, Kind, facts_of, fingerprint, profile_facts, text_of
 
 _MAX_BLOCKS = 500_000
 _MAX_INFLATED = 64 << 20

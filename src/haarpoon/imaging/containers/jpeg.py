@@ -4,12 +4,10 @@ import re
 
 from haarpoon.imaging import tags
 from haarpoon.imaging.containers.contents import Contents, blocks, comment_fields
-from haarpoon.imaging.facts import (
-    Kind,
-)
+from haarpoon.imaging.facts import Kind
+from haarpoon.imaging.jpeg import FRAMES
 
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
-_FRAMES = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _XMP, _MORE_XMP = b"http://ns.adobe.com/xap/1.0/\0", b"http://ns.adobe.com/xmp/extension/\0"
 # The segments that only describe the encoding, or point to images in the trailer.
 _PLAIN = (b"JFIF", b"JFXX", b"AVI1", b"Adobe", b"Ducky", b"MPF\0", b"AMPF")
@@ -27,7 +25,7 @@ def walk_jpeg(data: bytes, found: Contents) -> None:
             break
         at = start + int.from_bytes(data[start : start + 2])
         block = data[start + 2 : at]
-        if marker in _FRAMES:
+        if marker in FRAMES:
             found.bits = block[0]
         elif marker == 0xFE:
             found.read(comment_fields, block)

@@ -4,19 +4,13 @@ import struct
 
 from haarpoon.imaging import tags
 from haarpoon.imaging.containers.contents import Contents, blocks
-from haarpoon.imaging.facts import (
-    Field,
-    Kind,
-    facts_of,
-    is_known,
-    text_of,
-)
+from haarpoon.imaging.facts import Field, Kind, facts_of, is_known, text_of
 
-_PNG_PLAIN = frozenset(
+_PLAIN = frozenset(
     b"PLTE IDAT tRNS gAMA cHRM sRGB sBIT bKGD hIST pHYs sPLT tIME oFFs fcTL fdAT vpAg caNv orNT"
     b" iDOT CgBI".split()
 )
-_PNG_LITTER = ("date:", "Thumb::", "jpeg:", "png:", "icc:", "tiff:", "signature")
+_LITTER = ("date:", "Thumb::", "jpeg:", "png:", "icc:", "tiff:", "signature")
 
 
 def walk_png(data: bytes, found: Contents) -> None:
@@ -27,7 +21,7 @@ def walk_png(data: bytes, found: Contents) -> None:
         start, at = at + 8, at + 12 + size
         if name == b"IEND":
             break
-        if name in _PNG_PLAIN:
+        if name in _PLAIN:
             continue
         block = data[start : start + size]
         with found.reading(block):
@@ -42,14 +36,14 @@ def walk_png(data: bytes, found: Contents) -> None:
             elif name == b"cICP":
                 found.code_points(block[0], block[1])
             elif name in (b"tEXt", b"zTXt", b"iTXt"):
-                texts += _png_text(name, block, found)
+                texts += _text(name, block, found)
             else:
                 found.hold(Kind.OTHER, block)
     found.facts.update(facts_of(texts))
     found.trailer(data[at:])
 
 
-def _png_text(chunk: bytes, block: bytes, found: Contents) -> list[Field]:
+def _text(chunk: bytes, block: bytes, found: Contents) -> list[Field]:
     """Return a text chunk as a field, unless it is litter or wraps a block of metadata."""
     keyword, _, text = block.partition(b"\0")
     if chunk == b"zTXt":
@@ -72,6 +66,6 @@ def _png_text(chunk: bytes, block: bytes, found: Contents) -> list[Field]:
         # ImageMagick spells out every EXIF field once more.
         if is_known(name[5:]) and name[5:] not in ("MakerNote", "UserComment"):
             return [(name[5:], text_of(text))]
-    elif not name.startswith(_PNG_LITTER):
+    elif not name.startswith(_LITTER):
         return [(name.removeprefix("xmp:"), text_of(text))]
     return []
