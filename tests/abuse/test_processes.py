@@ -62,6 +62,12 @@ def groups(*arguments):
     return len(outcome.records)
 
 
+def test_ctrl_c_while_the_command_line_loads(tmp_path, monkeypatch):
+    (tmp_path / "cyclopts.py").write_text("import signal; signal.raise_signal(signal.SIGINT)")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert status_of(start("info")) == 130
+
+
 @pytest.mark.parametrize("step", range(2 * SCALE))
 def test_ctrl_c_in_a_search_for_duplicates(home, private_index, step):
     process = start("dupes", home)
