@@ -7,6 +7,7 @@ import runpy
 import pytest
 from pictures import saved, scene
 
+import benchmarks
 from benchmarks import edits
 
 
@@ -33,6 +34,6 @@ def test_recall_is_measured(photos, tmp_path, monkeypatch, capsys, command):
     edits.build(photos, tmp_path, per_edit=1, strangers=4)
     name, *options = command.split()
     monkeypatch.setattr("sys.argv", [name, str(photos), *options, str(tmp_path)])
-    runpy.run_module(f"benchmarks.{name}", run_name="__main__")
+    runpy.run_path(f"{benchmarks.__path__[0]}/{name}.py", run_name="__main__")
     printed = capsys.readouterr().out
     assert "| everyday | 100.0 |" in printed and "| unrelated | 0.00 |" in printed
