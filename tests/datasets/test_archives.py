@@ -7,6 +7,7 @@ import sys
 import tarfile
 import tracemalloc
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from commands import run, spawn
@@ -266,6 +267,15 @@ def test_search_and_compare_take_the_keys_that_dupes_prints(name, tmp_path, monk
     for command in ("search", "--in", path), ("compare", keys[0]):
         outcome = run(*command, f"{path}!image/9")
         assert outcome.status == 2 and "image/9: its archive has no such member" in outcome.err
+
+
+def test_workers_read_a_key_s_member_themselves(tmp_path):
+    path = written(tmp_path / "a.zip", zip_of({"a.jpg": photo(0), "b.jpg": photo(1)}))
+    with ThreadPoolExecutor(2) as pool, haarpoon.Index(tmp_path / "index", cluster=pool) as index:
+        index.scan(path)
+        found, missing = index.search_paths([f"{path}!b.jpg", f"{path}!c.jpg"])
+    assert [match.key for match in found.matches] == [found.query]
+    assert isinstance(missing.matches, haarpoon.PictureError)
 
 
 def test_a_key_means_a_real_file_or_else_what_a_scan_keeps(tmp_path):
