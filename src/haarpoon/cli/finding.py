@@ -23,7 +23,6 @@ from haarpoon.cli.terminal import (
     notice,
 )
 from haarpoon.errors import InputError, PictureError
-from haarpoon.imaging.inputs import read_stream
 from haarpoon.report.records import record
 from haarpoon.report.target import page_at
 from haarpoon.results import Match
@@ -57,6 +56,8 @@ def search(
     limit
         List at most this many. By default every copy, or 20 with --similar.
     """
+    from haarpoon.imaging.inputs import read_stream
+
     if not images:
         raise InputError("name a picture to search for: haarpoon search IMAGE")
     page = page_at(html)

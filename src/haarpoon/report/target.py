@@ -3,7 +3,6 @@
 import os
 
 from haarpoon.errors import InputError
-from haarpoon.imaging.formats import HEAD_BYTES, sniff
 from haarpoon.places import PathLike, absolute
 from haarpoon.report.text import visible
 from haarpoon.sources.locations import named_like_an_archive
@@ -21,6 +20,8 @@ def check_target(path: PathLike) -> None:
     """Refuse to write over pictures, as `search --html a.jpg b.jpg` would."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return
+    from haarpoon.imaging.formats import HEAD_BYTES, sniff
+
     name, archive = os.fspath(path), named_like_an_archive(os.fsencode(path))
     with open(path, "rb") as file:
         if archive or sniff(file.read(HEAD_BYTES), name):
