@@ -6,6 +6,7 @@ from contextlib import suppress
 import pytest
 from commands import run
 from libraries import snapshot, write
+from server.conftest import launch  # noqa: F401
 from shards import photo
 
 
@@ -82,3 +83,12 @@ def test_an_index_that_takes_no_writes_still_answers(home, drive, monkeypatch, b
     assert str(drive) in refusal("index", home)
     assert run("check").status in (0, 2)
     assert run("info", "--json").records[0]["pictures"] == 3
+
+
+@pytest.mark.parametrize("block", [fill, lock])
+def test_a_server_refuses_changes_and_goes_on_searching(home, drive, launch, block):  # noqa: F811
+    assert run("index", home, "--index", drive).status == 0
+    block(drive)
+    _, client = launch("--index", drive)
+    assert client.put("/api/pictures?key=new", content=photo(3)).status_code == 503
+    assert len(client.post("/api/search", content=photo(1)).json()["matches"]) == 2
