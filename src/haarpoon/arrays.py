@@ -21,12 +21,14 @@ def frozen(array: Array) -> Array:
 
 
 def release(array: Array) -> None:
-    """Let go of the pages of the file that an array maps, if it does. It stays usable."""
+    """Let go of the pages of a file that a contiguous array maps, if it does. It stays usable."""
     owner: Any = array
     while isinstance(owner, np.ndarray | memoryview):
         owner = owner.base if isinstance(owner, np.ndarray) else owner.obj
-    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
-        owner.madvise(mmap.MADV_DONTNEED)
+    if isinstance(owner, mmap.mmap) and array.size and hasattr(mmap, "MADV_DONTNEED"):
+        start = array.ctypes.data - np.frombuffer(owner, np.uint8).ctypes.data
+        early = start % mmap.PAGESIZE
+        owner.madvise(mmap.MADV_DONTNEED, start - early, array.nbytes + early)
 
 
 def among(values: Ints, ascending: Ints) -> Mask:

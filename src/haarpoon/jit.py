@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -34,10 +34,12 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-# Modules whose kernels another process compiles, by the thread that waits for it.
-_ASIDE: dict[str, threading.Thread] = {}
-# Numba compiles on one core. When the first kernel of a search is missing, so is the last.
-_FIRST, _LAST = "haarpoon.signature.views", "haarpoon.matching.copies.verify"
+class _Aside(NamedTuple):
+    trigger: str  # the module whose compilation starts it
+    thread: threading.Thread
+
+
+_ASIDE: dict[str, _Aside] = {}  # by the module whose kernels it compiles
 
 
 class _Cache(FunctionCache):
@@ -45,8 +47,8 @@ class _Cache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
-        if (elsewhere := _ASIDE.get(self._py_func.__module__)) and elsewhere.is_alive():
-            elsewhere.join()
+        if (aside := _ASIDE.get(self._py_func.__module__)) and aside.thread.is_alive():
+            aside.thread.join()
         with suppress(OSError):
             return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
         return None
@@ -88,11 +90,16 @@ def _source_stamp(name: str) -> int:
     return stamp
 
 
-def _compile_aside() -> None:
-    """Have a process fill the cache. If that fails, the kernels are compiled here as usual."""
-    script = (
-        "import sys; sys.path[:] = sys.argv[1:]; import haarpoon.matching.warming as w; w.warm()"
-    )
+def compile_aside(later: Callable[..., Any], first: Callable[..., Any], script: str) -> None:
+    """Numba compiles on one core. So when `first` must be compiled, have a process call `warm` in
+    the module `script`, to fill the cache for `later`. If that fails, nothing is lost.
+    """
+    thread = threading.Thread(target=_run_aside, args=[script], daemon=True)
+    _ASIDE[later.__module__] = _Aside(first.__module__, thread)
+
+
+def _run_aside(module: str) -> None:
+    script = f"import sys; sys.path[:] = sys.argv[1:]; import {module} as module; module.warm()"
     quiet: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     with suppress(OSError, subprocess.SubprocessError):
         subprocess.run([sys.executable, "-c", script, *map(str, sys.path)], timeout=120, **quiet)
@@ -106,9 +113,9 @@ class _CompileNotice(event.Listener):
     def on_start(self, started: Any) -> None:
         function = started.data["dispatcher"].py_func
         cached = isinstance(started.data["dispatcher"]._cache, _Cache)
-        if function.__module__ == _FIRST and cached and not _ASIDE and worker_count() > 1:
-            _ASIDE[_LAST] = threading.Thread(target=_compile_aside, daemon=True)
-            _ASIDE[_LAST].start()
+        for trigger, thread in _ASIDE.values() if cached and worker_count() > 1 else ():
+            if function.__module__ == trigger and not thread.ident:
+                thread.start()
         if not self.said and function.__module__.startswith("haarpoon."):
             self.said = True
             log.info("Compiling the kernels for this processor; later runs skip this.")

@@ -155,6 +155,13 @@ def test_a_warm_search_compiles_nothing_and_loads_only_what_it_needs(photos):
     assert not {"scipy.linalg", "cv2", "fastapi", "rich"} & set(done.stdout.split())
 
 
+def test_a_second_dupes_loads_no_kernel(photos):
+    run("dupes", photos)
+    script = "import sys; from haarpoon.cli import main; main(sys.argv[1:]); print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", script, "dupes", photos], capture_output=True)
+    assert b"mirror.jpg" in done.stdout and b"numba" not in done.stdout.split()
+
+
 def test_names_survive_an_output_in_a_windows_code_page(photos, monkeypatch):
     monkeypatch.delenv("PYTHONIOENCODING", raising=False)
     (photos / "mirror.jpg").rename(photos / "猫.jpg")

@@ -9,7 +9,7 @@ from haarpoon.arrays import Array, among
 from haarpoon.dupes.collection import Member, Star
 from haarpoon.dupes.links import Links
 from haarpoon.entries import Entry
-from haarpoon.matching.matcher import IN_PLACE, Hit, best_of_each, reversed_hit
+from haarpoon.matching.matcher import IN_PLACE, Hit, best_of_each, reversed_hit, rounded
 from haarpoon.postings.shelf import Shelf
 
 Allows = Callable[[Entry, Entry, Hit], bool]
@@ -61,9 +61,7 @@ def stars(
         for hit in best_of_each(hits):
             if allows(entries[center][0], entries[hit.picture][0], hit):
                 take(hit.picture)
-                star.append(
-                    Member(entries[hit.picture], Hit(center, round(hit.score, 3), True, hit.pose))
-                )
+                star.append(Member(entries[hit.picture], rounded(hit)._replace(picture=center)))
         if len(star) > 1 or len(entries[center]) > 1:
             yield star
 

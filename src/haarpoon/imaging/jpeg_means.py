@@ -58,8 +58,8 @@ def _scan(data: bytes, header: Header) -> tuple[Ints, Array, int, int]:
     """Return each component's row and the tables for `read_means`, the interval and the start."""
     names, choices = header.components[::3], header.components[2::3]
     tables: dict[int, Array] = {}
-    steps, interval, is_rgb = {}, 0, names == b"RGB"
-    for marker, fields, end in islice(jpeg_tables.segments(data), _MOST_SEGMENTS):
+    steps, interval, is_rgb = dict[int, int](), 0, names == b"RGB"
+    for marker, fields, _ in islice(jpeg_tables.segments(data), _MOST_SEGMENTS):
         if marker == jpeg_tables.HUFFMAN_TABLES:
             tables.update(jpeg_tables.huffman_tables(fields))
         elif marker == jpeg_tables.STEP_TABLES and not len(fields) % 65:
@@ -80,4 +80,5 @@ def _scan(data: bytes, header: Header) -> tuple[Ints, Array, int, int]:
         (number, *map(slots.index, pair), steps[choice])
         for number, (pair, choice) in enumerate(zip(used, choices, strict=True))
     ]
-    return np.array(components, np.int64), np.array([tables[slot] for slot in slots]), interval, end
+    start = header.first_scan + 4 + len(fields)
+    return np.array(components, np.int64), np.array([tables[s] for s in slots]), interval, start

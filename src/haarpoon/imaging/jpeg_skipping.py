@@ -157,13 +157,13 @@ def _block(coded: Bytes, at: int, dc: Array, ac: Array, leaps: Array) -> tuple[i
     length, size = entry >> 8, entry & 255
     if not entry or size > 11:
         return -1, 0
-    change = np.int64(bits << u64(length) >> u64(32) >> u64(32 - size))
+    change = int(np.int64(bits << u64(length) >> u64(32) >> u64(32 - size)))
     change -= (1 << size) - 1 if 2 * change < 1 << size else 0
     used, place = length + size, 1
     bits <<= u64(used)
     while True:
         # The bits are fetched anew at every leap, but only the next leap waits for that.
-        leap = np.int64(leaps[bits >> u64(64 - _LEAP_BITS)])
+        leap = int(np.int64(leaps[bits >> u64(64 - _LEAP_BITS)]))
         at += used
         if place + (leap >> 6) < 64:
             used, place = leap & 63, place + (leap >> 6)

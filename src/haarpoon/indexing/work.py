@@ -97,7 +97,7 @@ def _releasing(results: Iterable[Result], scopes: Sequence[Shelves]) -> Iterator
 
     listed = (shelf for shelves in scopes for track in shelves.values() for shelf in track)
     large = [shelf.rows for shelf in listed if shelf.rows.nbytes > _RESIDENT_BYTES]
-    for count, result in enumerate(results):
-        for rows in large if count % 16 == 0 else ():
+    for result in results:
+        for rows in large:  # Reading one row may map megabytes around it.
             release(rows)
         yield result

@@ -15,8 +15,8 @@ from haarpoon.indexing.scope import Gathered, Members, Scope, signature_in
 from haarpoon.indexing.survey import Surveyor
 from haarpoon.indexing.upkeep import add_missing_features
 from haarpoon.indexing.work import Spread, Work
-from haarpoon.jobs.judging import Rules, judged, rounded
-from haarpoon.matching.matcher import Hit
+from haarpoon.jobs.judging import Rules, judged
+from haarpoon.matching.matcher import Hit, rounded
 from haarpoon.matching.recipes import Recipe, Shelves
 from haarpoon.postings.shelf import Shelf
 from haarpoon.results import Group

@@ -15,7 +15,7 @@ from haarpoon.indexing.originals import read_original
 from haarpoon.indexing.scope import signature_in
 from haarpoon.indexing.spool import Spool
 from haarpoon.indexing.work import Spread
-from haarpoon.matching.matcher import Hit
+from haarpoon.matching.matcher import Hit, rounded
 from haarpoon.matching.recipes import Recipe, Shelves, Signature
 from haarpoon.results import Group, Region
 from haarpoon.signature.layout import inner_box
@@ -24,7 +24,6 @@ from haarpoon.storage.records import Record
 from haarpoon.storage.store import Store
 
 _FLUSH_SECONDS = 5.0
-_TASK_STARS = 64
 
 
 class Rules(NamedTuple):
@@ -38,17 +37,13 @@ class Rules(NamedTuple):
 
     def allows(self, first: Entry, second: Entry, hit: Hit) -> bool:
         pair = min(first.digest, second.digest), max(first.digest, second.digest)
-        return round(hit.score, 3) >= self.min_score and pair not in self.distinct
+        return rounded(hit).score >= self.min_score and pair not in self.distinct
 
     def protects(self, entry: Entry) -> bool:
         if not self.kept or entry.kind != Kind.FILE:
             return False
         path = os.fsencode(entry.key)
         return within(path, self.kept) or within(os.path.realpath(path), self.kept)
-
-
-def rounded(hit: Hit) -> Hit:
-    return hit._replace(score=round(hit.score, 3))
 
 
 class Pictures:

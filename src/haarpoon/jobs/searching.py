@@ -6,7 +6,7 @@ from haarpoon.entries import FEATURES, picture_id
 from haarpoon.errors import InputError
 from haarpoon.imaging.inputs import Picture, content_of, resolve
 from haarpoon.indexing.scope import Scope
-from haarpoon.matching.matcher import Hit, region_of, transform_of
+from haarpoon.matching.matcher import Hit, region_of, rounded, transform_of
 from haarpoon.matching.recipes import Recipe, Shelves, Signature
 from haarpoon.results import Match
 
@@ -52,14 +52,12 @@ class Searcher:
         if digest and not self.recipe.judges_copies:
             own = picture_id(digest)
             hits = [Hit(own, 1.0, True, None), *(hit for hit in hits if hit.picture != own)]
-        hits = [hit for hit in hits if round(hit.score, 3) >= self.min_score]
+        hits = [hit for hit in map(rounded, hits) if hit.score >= self.min_score]
         entries = self.scope.entries([hit.picture for hit in hits]) if hits else {}
         matches: dict[str, Match] = {}
         for picture, score, is_copy, pose in hits:
             for entry in entries.get(picture, ()):
                 transform = pose and transform_of(pose, entry.width / entry.height)
-                match = Match(
-                    entry.key, round(score, 3), is_copy, transform, pose and region_of(pose)
-                )
+                match = Match(entry.key, score, is_copy, transform, pose and region_of(pose))
                 matches.setdefault(entry.key, match)
         return list(matches.values())[:limit]

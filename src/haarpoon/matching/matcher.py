@@ -49,6 +49,11 @@ def best_of_each(hits: Iterable[Hit]) -> list[Hit]:
     return list(best.values())
 
 
+def rounded(hit: Hit) -> Hit:
+    """Round a score as users see it, and as their `min_score` means it."""
+    return hit._replace(score=round(hit.score, 3))
+
+
 def reversed_hit(hit: Hit, query: int) -> Hit:
     """Return the hit that the found picture would have had on the query."""
     return Hit(query, hit.score, hit.is_copy, hit.pose and inverse(hit.pose))
@@ -66,10 +71,8 @@ def transform_of(pose: Pose, stored_aspect: float) -> Transform:
 
 def region_of(pose: Pose) -> Region:
     """Return the box of the stored picture that the query shows."""
-    a, b, c, d, e, f = pose
-    area, corners = a * e - b * d, ((-c, -f), (1 - c, -f), (-c, 1 - f), (1 - c, 1 - f))
-    xs = [(e * x - b * y) / area for x, y in corners]
-    ys = [(a * y - d * x) / area for x, y in corners]
+    a, b, c, d, e, f = inverse(pose)
+    xs, ys = (c, a + c, b + c, a + b + c), (f, d + f, e + f, d + e + f)
     left, top, right, bottom = (
         round(min(max(edge, 0.0), 1.0), 2) + 0.0 for edge in (min(xs), min(ys), max(xs), max(ys))
     )

@@ -16,11 +16,23 @@ if TYPE_CHECKING:
     from haarpoon.imaging.pixels import Decoded
     from haarpoon.matching.matcher import Hit, Matcher
     from haarpoon.matching.partial import PartialMatcher
-    from haarpoon.postings.shelf import Shelf, Track
+    from haarpoon.postings.shelf import Postings, Shelf, Track
 
 RecipeName = Literal["copies", "similar", "paper"]
 Signature: TypeAlias = "dict[str, Bytes]"  # a picture's rows, by track
 Shelves: TypeAlias = "Mapping[str, list[Shelf]]"
+
+
+class _ViewTrack:
+    """The track of `copies`. Its rows can be read without loading a kernel."""
+
+    def __init__(self) -> None:
+        from haarpoon.signature.layout import VIEW
+
+        self.name, self.row_bytes = "copies", VIEW.itemsize
+
+    def postings(self, rows: Bytes, oldest: Postings | None) -> Postings:
+        return Recipe().main.postings(rows, oldest)
 
 
 class Recipe:
@@ -84,7 +96,9 @@ class Recipe:
         return PartialMatcher()
 
     def track(self, name: str) -> Track:
-        return self.features if name == FEATURES else self.main
+        if name == FEATURES:
+            return self.features
+        return _ViewTrack() if self.judges_copies else self.main
 
     def sign(
         self, content: Content, *, partial: bool, untrusted: bool = False

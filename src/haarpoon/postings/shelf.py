@@ -1,11 +1,28 @@
 """What storage and the matchers agree on: tracks of rows, and shelves to search."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple, Protocol
 
-from haarpoon.arrays import Array, Bytes, Ints, Mask
+from haarpoon.arrays import Array, Bytes, Ints, Mask, frozen
 
 Postings = Mapping[str, Array]
+
+
+class LatePostings(Postings):
+    """Postings that are derived on first use, so a job that searches nothing loads no kernel."""
+
+    def __init__(self, derive: Callable[[], Postings]) -> None:
+        self._arrays = cache(lambda: {name: frozen(array) for name, array in derive().items()})
+
+    def __getitem__(self, name: str) -> Array:
+        return self._arrays()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._arrays())
+
+    def __len__(self) -> int:
+        return len(self._arrays())
 
 
 class Track(Protocol):

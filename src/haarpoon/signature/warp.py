@@ -9,7 +9,6 @@ from haarpoon.signature.layout import SIDE
 HALF = SIDE // 2
 # (a, b, c, d, e, f) maps (x, y) to (ax + by + c, dx + ey + f).
 Affine = tuple[float, float, float, float, float, float]
-IDENTITY: Affine = (1.0, 0.0, 0.0, 0.0, 1.0, 0.0)
 f32 = np.float32
 
 
@@ -40,13 +39,6 @@ def compose(outer: Affine, inner: Affine) -> Affine:
         d * h + e * k,
         d * i + e * m + f,
     )
-
-
-@subroutine
-def invert(pose: Affine) -> Affine:
-    a, b, c, d, e, f = pose
-    area = a * e - b * d
-    return e / area, -b / area, (b * f - c * e) / area, -d / area, a / area, (c * d - a * f) / area
 
 
 @subroutine

@@ -1,4 +1,4 @@
-"""Segments: immutable files of arrays, each with a checksum. docs/format.md has the layout."""
+"""Segments: immutable files of arrays, each with a checksum. See docs/index-format.md."""
 
 import json
 import mmap
@@ -47,9 +47,10 @@ class SegmentMemory:
         yield ""
 
     def write(self, claim: str, owners: Ints, rows: Iterable[Bytes], derive: Derive) -> str:
-        segment = in_memory(owners, np.concatenate(list(rows)), derive)
-        self._held[segment.name] = segment
-        return segment.name
+        name, joined = secrets.token_hex(8), frozen(np.concatenate(list(rows)))
+        postings = {label: frozen(array) for label, array in derive(joined).items()}
+        self._held[name] = Segment(name, frozen(owners), joined, postings)
+        return name
 
     def open(self, name: str, trusted: str | None = None, *, postings: bool = True) -> Segment:
         return self._held[name]
@@ -62,11 +63,6 @@ class SegmentMemory:
 
     def sweep(self, named: Callable[[], set[str]]) -> None:
         pass
-
-
-def in_memory(owners: Ints, rows: Bytes, derive: Derive) -> Segment:
-    postings = {name: frozen(array) for name, array in derive(frozen(rows)).items()}
-    return Segment(secrets.token_hex(8), frozen(owners), frozen(rows), postings)
 
 
 class SegmentFolder:

@@ -3,23 +3,18 @@
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from haarpoon.arrays import Bytes, Ints, Mask, among
+from haarpoon.arrays import Bytes, Ints, Mask, among, frozen
 from haarpoon.entries import FEATURES
 from haarpoon.errors import StorageError
-from haarpoon.postings.shelf import Postings, Shelf, Track
+from haarpoon.postings.shelf import LatePostings, Postings, Shelf, Track
 from haarpoon.storage.catalog import SEGMENTS, Catalog
 from haarpoon.storage.forking import RenewedLock
-from haarpoon.storage.segments import (
-    Segment,
-    SegmentError,
-    SegmentFolder,
-    SegmentMemory,
-    in_memory,
-)
+from haarpoon.storage.segments import Segment, SegmentError, SegmentFolder, SegmentMemory
 
 
 class Live(NamedTuple):
@@ -58,11 +53,16 @@ class Stock:
             return self._shelves
 
     def _stacked(self) -> list[Shelf]:
-        parts = [(part.segment, part.alive) for part in self.parts if part.size]
+        shelves = [
+            Shelf(part.segment.rows, part.segment.owners, part.alive, part.segment.postings)
+            for part in self.parts
+            if part.size
+        ]
         if self.pending:
-            last = in_memory(*self.waiting(), lambda rows: self.track().postings(rows, self.oldest))
-            parts.append((last, np.ones(len(last.owners), np.bool_)))
-        return [Shelf(part.rows, part.owners, alive, part.postings) for part, alive in parts]
+            owners, rows = map(frozen, self.waiting())
+            postings = LatePostings(partial(self.track().postings, rows, self.oldest))
+            shelves.append(Shelf(rows, owners, np.ones(len(owners), np.bool_), postings))
+        return shelves
 
 
 class Snapshot(NamedTuple):

@@ -5,6 +5,7 @@ import numpy as np
 from haarpoon.arrays import Array, Floats, Ints, Mask, release
 from haarpoon.distances.kernels import gcl_sum
 from haarpoon.jit import kernel, subroutine
+from haarpoon.matching.matcher import inverse
 from haarpoon.postings.bitmaps import build_bitmaps, keep_highest, pop_lowest, short_list
 from haarpoon.postings.cells import best_cell, cell_count, make_router, route
 from haarpoon.postings.tally import PLANES, WORDS, prefetch
@@ -23,7 +24,7 @@ from haarpoon.signature.labels import (
     turn_coefficients,
 )
 from haarpoon.signature.layout import SIDE
-from haarpoon.signature.warp import HALF, affine_at, compose, halve, invert, pack_corners, warp
+from haarpoon.signature.warp import HALF, affine_at, compose, halve, pack_corners, warp
 
 # A candidate is eight numbers: the pose from its view to the query's, its row, and its score.
 ROW, SCORE, FIELDS = 6, 7, 8
@@ -33,6 +34,7 @@ _CODE_UNIT = 8  # stored coefficients are whole numbers with this mean magnitude
 _BETA = 0.25 * _CODE_UNIT
 _CHUNK = 1 << 16
 f32 = np.float32
+subroutine(inverse)  # Its own module must not load Numba.
 
 
 def build_postings(views: Array) -> dict[str, Array]:
@@ -149,7 +151,7 @@ def list_candidates(
             key = pop_lowest(heaps[0], place + 1)
             entry, window, turn = key >> 16 & 0xFFFFFFFF, key >> 3 & 0x1FFF, key & 7
             pose = compose(affine_at(windows, window), affine_at(TURNS, turn))
-            pose = compose(pose, invert(affine_at(TURNS, turns[entry] & 7)))
+            pose = compose(pose, inverse(affine_at(TURNS, turns[entry] & 7)))
             for term in range(6):
                 out[query, place, term] = pose[term]
             out[query, place, ROW], out[query, place, SCORE] = rows[entry], (key >> 48) / 0x7FFF

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from haarpoon.arrays import Array, Bytes, Ints, frozen
+from haarpoon.jit import compile_aside
 from haarpoon.matching.copies.effort import NEAREST, THOROUGH, Effort, for_all_pairs, for_search
 from haarpoon.matching.copies.listing import (
     FIELDS,
@@ -25,6 +26,8 @@ from haarpoon.signature.views import views_of
 _GROWTH = 6  # of a short list that turns out to be crowded with copies
 _NOBODY = -1
 _NO_CODES = np.empty((0, COEFFICIENTS), np.int8)
+
+compile_aside(verify_candidates, views_of, "haarpoon.matching.warming")
 
 
 class Found(NamedTuple):

@@ -7,8 +7,9 @@ from haarpoon.jit import kernel, subroutine
 from haarpoon.matching.copies.align import PIXELS, WORK_ROWS, fit, moments, rescale
 from haarpoon.matching.copies.listing import ROW, SCORE
 from haarpoon.matching.copies.scoring import color_factor, detail_score
+from haarpoon.matching.matcher import inverse
 from haarpoon.signature.layout import ON_BLACK, REDUCED, SIDE
-from haarpoon.signature.warp import HALF, Affine, affine_at, compose, halve, invert, pack_corners
+from haarpoon.signature.warp import HALF, Affine, affine_at, compose, halve, pack_corners
 
 _STEPS = 8, 3  # at most, at half and at full size
 _IN_PLACE = 0.75  # a score that alignment would hardly improve
@@ -56,15 +57,15 @@ def verify_candidates(
             swap = abs(pose[0] * pose[4] - pose[1] * pose[3]) < 0.9
             moving, still = (view, query) if swap else (query, view)
             tones = _prepare(moving.luma, still.luma, corners, fixed, half)
-            start = invert(pose) if swap else pose
+            start = inverse(pose) if swap else pose
             score, pose = _align(corners, tones, fixed, start, threshold, work, details, normal)
             if score >= threshold and _plausible(pose, moving.aspect, still.aspect):
                 score *= color_factor(moving.chroma, still.chroma, pose)
             else:
                 score = -1.0
             if score >= threshold:
-                pose = compose(_box(query.box), invert(pose) if swap else pose)
-                pose = compose(pose, invert(_box(view.box)))
+                pose = compose(_box(query.box), inverse(pose) if swap else pose)
+                pose = compose(pose, inverse(_box(view.box)))
                 for term in range(6):
                     listed[passed, term] = pose[term]
                 listed[passed, ROW], listed[passed, SCORE] = row, score
