@@ -11,6 +11,7 @@ from PIL import Image, ImageCms, ImageDraw, ImageEnhance, ImageFilter, ImageOps
 
 from benchmarks import lookalikes, programs
 from haarpoon.matching.pixels import Subject, check, differences
+from haarpoon.matching.pixels.glance import plainly_edited
 from haarpoon.results import Transform
 
 PHOTO = encoded(scene(3), quality=90)
@@ -258,3 +259,25 @@ def test_the_picture_rings_the_change_and_outlines_a_crop():
     crop = Subject(encoded(gray.crop((200, 0, 400, 150)), quality=90))
     box = marks(differences(photo, crop, (2.0, 0.0, -1.0, 0.0, 2.0, 0.0)), blue)
     assert np.allclose(box, (12 + 225, 34, 12 + 450, 34 + 169), atol=4)
+
+
+def test_a_plain_edit_of_a_jpeg_is_found_without_decoding(monkeypatch):
+    monkeypatch.setattr(Subject, "content", None)
+    ImageDraw.Draw(marked := opened()).ellipse((90, 90, 110, 110), outline="white", width=2)
+    assert judged(PHOTO, encoded(marked, quality=90)) == ("edited", None)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_clipping_of_pure_colors_is_no_plain_edit(seed):
+    rng, picture = random.Random(seed), Image.new("RGB", (200, 120))
+    draw, colors = ImageDraw.Draw(picture), ["red", "blue", "lime", "black", "white", "yellow"]
+    for top in range(0, 120, 12):
+        draw.rectangle((rng.randrange(200), top, 200, top + 12), rng.choice(colors))
+        draw.text((0, top), "the quick brown fox 0123456789 jumps", rng.choice(colors))
+    for _ in range(10):
+        saves = [encoded(picture, quality=rng.randint(20, 100), subsampling=rng.randrange(3))]
+        for least in 50, 15:
+            options = {"quality": rng.randint(least, 100), "subsampling": rng.randrange(3)}
+            saves.append(encoded(opened(saves[-1]), **options))
+        first, *later = (Subject(data).jpeg()[0] for data in saves)
+        assert not any(plainly_edited(first, each) for each in later)

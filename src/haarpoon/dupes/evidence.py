@@ -44,6 +44,14 @@ class Version:
     def entry(self) -> Entry:
         return self.names[0].entry
 
+    @property
+    def standing(self) -> tuple[bool, ...]:
+        return self.names[0].standing
+
+    @property
+    def area(self) -> int:
+        return self.entry.width * self.entry.height
+
 
 class Finding(NamedTuple):
     """How a copy compares with a keeper. `stays` is None if its content is redundant."""
@@ -88,17 +96,14 @@ class Signatures:
 
     def _pasted(self, outer: Version, inner: Version, pose: Pose) -> bool:
         """Guess by size: a crop has the pixels of its place, and a collage shrinks its sources."""
-        return inner.entry.width * inner.entry.height > (
-            _SHRUNK * _share(pose) * outer.entry.width * outer.entry.height
-        )
+        return inner.area > _SHRUNK * _share(pose) * outer.area
 
     def _frames(self, outer: Version, inner: Version) -> bool:
         """Is one just the other, at no larger a size, with a border or a caption bar added?"""
-        box, large, small = self.collection.inner_box(outer.entry), outer.entry, inner.entry
-        if box is None:
+        if inner.area >= outer.area or not (box := self.collection.inner_box(outer.entry)):
             return False
         share = (box[2] - box[0]) * (box[3] - box[1])
-        if not 0.85 * share < small.width * small.height / (large.width * large.height) < 1:
+        if inner.area <= 0.85 * share * outer.area:
             return False
         found = self.finding(outer, inner)
         if not found or not found.hit.pose or found.check.verdict not in ("edited", "unchecked"):
@@ -176,10 +181,8 @@ class Files(Signatures):
 
     def _colored_apart(self, keeper: Version, copy: Version, found: Check) -> bool:
         """Signatures are gray, so plain stripes match whatever their colors."""
-        entries = keeper.entry, copy.entry
-        if found.verdict != "edited" or any(
-            e.size > _PLAIN_BYTES + e.width * e.height / 10 for e in entries
-        ):
+        plain = (v.entry.size <= _PLAIN_BYTES + v.area / 10 for v in (keeper, copy))
+        if found.verdict != "edited" or not all(plain):
             return False
         return colored_apart(
             *(self._ask("palette", lambda each: palette(each.data), v) for v in (keeper, copy))
@@ -215,9 +218,9 @@ class Files(Signatures):
         with self._lock:
             if version not in self._subjects:
                 self._subjects[version] = subject
-                self._held += _weight(version.entry)
+                self._held += _weight(version)
             while self._held > _HELD_BYTES and len(self._subjects) > 2:
-                self._held -= _weight(self._subjects.popitem(last=False)[0].entry)
+                self._held -= _weight(self._subjects.popitem(last=False)[0])
         return subject
 
 
@@ -226,8 +229,8 @@ def _share(pose: Pose) -> float:
     return 1 / abs(pose[0] * pose[4] - pose[1] * pose[3])
 
 
-def _weight(entry: Entry) -> int:
-    return entry.size + 4 * entry.width * entry.height
+def _weight(version: Version) -> int:
+    return version.entry.size + 4 * version.area
 
 
 def _plain_difference(a: Entry, b: Entry, pose: Pose | None, transform: Transform) -> str | None:

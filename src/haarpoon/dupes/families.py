@@ -68,7 +68,7 @@ class _Search:
 
     def _covers(self, head: int, number: int) -> bool:
         keeper, copy = self.versions[head], self.versions[number]
-        if keeper.names[0].standing > copy.names[0].standing:
+        if keeper.standing > copy.standing:
             return False
         finding = self.files.finding(keeper, copy)
         return finding is not None and finding.stays is None

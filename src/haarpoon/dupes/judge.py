@@ -1,6 +1,7 @@
 """From stars of matching signatures to groups: a keeper, and a verdict on each copy."""
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -95,9 +96,12 @@ class _Trial:
         )
 
     def _ranked(self, versions: list[Version]) -> list[Version]:
+        areas = Counter(version.area for version in versions)
+
         def rank(version: Version) -> tuple[object, ...]:
-            (standing, ties, entry), rich = version.names[0], self.evidence.richness(version)
-            return standing, -entry.width * entry.height, -rich[0], -rich[1], ties
+            # Metadata only breaks ties, and reading it opens the file.
+            kinds, count = self.evidence.richness(version) if areas[version.area] > 1 else (0, 0)
+            return version.standing, -version.area, -kinds, -count, version.names[0].ties
 
         ranks = dict(zip(versions, self._map(rank, versions), strict=True))
         return sorted(versions, key=ranks.__getitem__)
@@ -111,8 +115,7 @@ class _Trial:
         """Take the first intact one, unless it was built around another or made from it."""
         intact = (version for version in ranked if not self.evidence.damaged(version))
         best = next(intact, ranked[0])
-        standing = best.names[0].standing
-        peers = [v for v in ranked if v is not best and v.names[0].standing == standing]
+        peers = [v for v in ranked if v is not best and v.standing == best.standing]
         while source := self._source_of(best, peers):
             peers.remove(best := source)
         return best

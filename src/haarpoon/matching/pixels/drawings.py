@@ -28,7 +28,8 @@ def drawn_apart(a: Bytes, b: Bytes) -> bool:
     if min(size) < 32:
         return False
     inks = [_reduced(np.ascontiguousarray(each[:, :, 3]), size) for each in (a, b)]
-    if any((cv2.erode(ink, np.ones((7, 7), np.uint8)) > 250).mean() > _MOST_SOLID for ink in inks):
+    solids = (cv2.erode((ink > 250).view(np.uint8), np.ones((7, 7), np.uint8)) for ink in inks)
+    if any(np.count_nonzero(solid) > _MOST_SOLID * solid.size for solid in solids):
         return False  # There is more to them than strokes.
     if _correlation(*(_reduced(ink, [12, 12]) for ink in inks)) < _ALIKE_FROM_AFAR:
         return False  # They may be turned or moved, which this cannot judge.
@@ -48,7 +49,7 @@ def _reduced(ink: Array, size: list[int]) -> Array:
 
 def _correlation(a: Array, b: Array) -> float:
     a, b = a - a.mean(), b - b.mean()
-    return float((a * b).sum() / (np.sqrt((a * a).sum() * (b * b).sum()) + 1e-6))
+    return float(np.vdot(a, b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6))
 
 
 def palette(data: bytes) -> list[tuple[list[int], float]]:

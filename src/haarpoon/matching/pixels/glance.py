@@ -6,7 +6,7 @@ from haarpoon.arrays import Array, Floats
 from haarpoon.matching.pixels import kernels
 from haarpoon.matching.pixels.encoding import COARSEST_EARLIER, Encoding, standard_steps
 
-_PLAIN = 45.0  # over twice what the strict test leaves unexplained in a block
+_PLAIN = 15.0  # beyond the widest intervals; true copies stay under 10
 _BAND_BLOCKS = 8000
 _WITNESSES = 24  # of each band's worst blocks
 _CHROMA_GAIN, _CLIPPED_LUMA = 1.5, 0.7

@@ -25,10 +25,14 @@ MIN_TEXT_SCALE = 0.5
 MAX_UPSCALE = 16
 _EVENLY_SPREAD = 0.23
 MIN_CONTRAST = 6.0  # standard deviation of luma
+_UPSCALED = "the original of an upscale"
 
 
-def relate(a: Side, b: Side) -> Finding:
-    """Judge two pictures with as many channels, whose pixels are not equal."""
+def relate(a: Side, b: Side, ordered: bool) -> Finding:
+    """Judge two pictures with as many channels, whose pixels are not equal.
+
+    Unless `ordered`, it may stay open which came first.
+    """
     large, small = sorted((a, b), key=lambda side: side.size, reverse=True)
     (width, height), (small_width, small_height) = large.size, small.size
     if small_height > height or abs(small_width * height - small_height * width) > max(large.size):
@@ -43,7 +47,7 @@ def relate(a: Side, b: Side) -> Finding:
     # JPEGs first, the finer before the coarser, and lossless files last.
     a, b = sorted((a, b), key=lambda x: (not x.encoding.jpeg, not x.encoding.lossy, _coarseness(x)))
     if b.encoding.jpeg:
-        return _two_jpegs(Claim(a, b), Claim(b, a))
+        return _two_jpegs(Claim(a, b), Claim(b, a), ordered)
     if a.encoding.jpeg:
         return _jpeg_and_other(a, b)
     return _resaved_by_noise(Claim(b, a), not b.encoding.lossy) if a.encoding.lossy else DIFFERENT
@@ -54,34 +58,32 @@ def _coarseness(side: Side) -> float:
 
 
 def _resized(large: Side, small: Side) -> Finding:
-    down, hidden = Claim(large, small), None
+    if small.size[0] + 0.5 < MIN_SCALE * large.size[0]:
+        return _upscale_or(
+            large, small, "a copy at under a quarter of the size could hide a change"
+        )
+    if small.size[0] + 0.5 < MIN_TEXT_SCALE * large.size[0] and shows_text(large.pixels):
+        return _upscale_or(
+            large, small, "text at under half its size could hide a changed character"
+        )
+    down = Claim(large, small)
     if down.remake.noise > UNLIKE:
         return DIFFERENT
-    if small.size[0] + 0.5 < MIN_SCALE * large.size[0]:
-        hidden = "a copy at under a quarter of the size could hide a change"
-    elif small.size[0] + 0.5 < MIN_TEXT_SCALE * large.size[0] and shows_text(large.pixels):
-        hidden = "text at under half its size could hide a changed character"
-    fit = None if hidden else down.once()
+    fit = down.once()
     if fit is not None and _surely_reduced(down, fit):
         return down.granted("most pixels")
-    noise = None if hidden or fit is not None else down.noise()
-    if not hidden and not (noise and noise.harmless) and down.replayed(noise):
+    noise = down.noise() if fit is None else None
+    if not (noise and noise.harmless) and down.replayed(noise):
         return down.granted("most pixels")
     reduced = fit is not None or (noise is not None and noise.harmless)
-    different = hidden or DIFFERENT.reason
-    # Shrinking an upscale gives back the original, but neither exactly nor before its rounding.
-    bulk_exact = down.remake.misfit < 0.3 and not small.encoding.lossy
-    if not reduced and (bulk_exact or _evenly_rounded(down)):
-        return Finding(False, reason=different)
+    if not reduced and _mostly_reduced(down):
+        return DIFFERENT
 
     up = Claim(small, large)
     if (up_fit := _enlarged(up)) is not None:
-        # A picture with no fine detail can be made from its own reduction too.
-        if down.history.clustered or not _may_be_reduced(down, up_fit):
-            return up.granted("the original of an upscale")
-        return Finding(False, reason=different) if hidden else IN_DOUBT
+        return IN_DOUBT if _may_be_reduced(down, up_fit) else up.granted(_UPSCALED)
     if not reduced:
-        return Finding(False, reason=different)
+        return DIFFERENT
     if noise is not None and small.encoding.webp:
         lost_detail = large.encoding.bounded and noise.fits_codec
     else:
@@ -98,6 +100,18 @@ def _resized(large: Side, small: Side) -> Finding:
     return Finding(True, None, "the larger file may be an upscale")
 
 
+def _upscale_or(large: Side, small: Side, objection: str) -> Finding:
+    """Judge a picture that is too small to pass as a copy. It may still be the original."""
+    up = Claim(small, large)
+    if (up_fit := _enlarged(up)) is not None:
+        down = Claim(large, small)
+        if not (
+            down.remake.noise > UNLIKE or _mostly_reduced(down) or _may_be_reduced(down, up_fit)
+        ):
+            return up.granted(_UPSCALED)
+    return Finding(False, reason=objection)
+
+
 def _enlarged(up: Claim) -> float | None:
     """Return the mismatch if it is small enough to give up the picture with more pixels."""
     if up.copy.encoding.webp:
@@ -108,7 +122,15 @@ def _enlarged(up: Claim) -> float | None:
     return fit if fit is not None and fit <= (SLOPPY if up.rounded else ROUNDED) else None
 
 
+def _mostly_reduced(down: Claim) -> bool:
+    """Shrinking an upscale gives back the original, but neither exactly nor before its rounding."""
+    return (down.remake.misfit < 0.3 and not down.copy.encoding.lossy) or _evenly_rounded(down)
+
+
 def _may_be_reduced(down: Claim, up_fit: float) -> bool:
+    """A picture with no fine detail can be made from its own reduction too."""
+    if down.history.clustered:
+        return False
     if down.copy.encoding.bounded:
         return down.once(max(2 * up_fit + 1, ROUNDED)) is not None
     noise = down.noise()
@@ -126,7 +148,7 @@ def _surely_reduced(down: Claim, fit: float) -> bool:
     return fit <= ROUNDED and down.source.encoding.steps[0].mean() > 4
 
 
-def _two_jpegs(fine: Claim, coarse: Claim) -> Finding:
+def _two_jpegs(fine: Claim, coarse: Claim, ordered: bool) -> Finding:
     """The claims are named for their sources."""
     alike = _coarseness(fine.source) > 0.95 * _coarseness(coarse.source)
     claims = sorted((fine, coarse), key=lambda c: c.history.misses + c.history.least_misses)
@@ -136,6 +158,8 @@ def _two_jpegs(fine: Claim, coarse: Claim) -> Finding:
             break
         if (fit := claim.explained()) is None:
             continue
+        if not ordered:
+            return IN_DOUBT
         same = True
         # A picture that still sits on the other's coarser steps may have been made from it.
         if claim is fine and not alike and not fine.history.spread:

@@ -17,6 +17,8 @@ _MAX_PATCH_PIXELS = 1_000_000
 _ROUNDING = np.array([3] + [0.9] * 63, np.float32)
 GOOD_FIT = 0.6  # a misfit that rounding explains
 _EXACT_FIT = 0.02
+# Misfits that no other grid mends, and that no blend of filters does once the grid is found.
+_PAST_SHIFTING, _PAST_REFINING = 200, 20
 MAX_DRIFT = 0.55  # new pixels: rounding the new size explains half of one
 MAX_SHIFT = 0.03
 MAX_ZOOM = 0.005  # of both sides; to lose more is to crop
@@ -34,7 +36,7 @@ def luma_patches(pixels: Bytes, tops: Ints, lefts: Ints, shape: tuple[int, int])
         (height - shape[0] + 1, width - shape[1] + 1, *shape, channels),
         pixels.strides[:2] + pixels.strides,
     )
-    patches = windows[tops, lefts].reshape(len(tops), -1, channels).astype(np.float32)
+    patches = windows[tops, lefts].reshape(-1, channels).astype(np.float32)
     return np.asarray(patches @ _LUMA[channels]).reshape(-1, *shape)
 
 
@@ -206,7 +208,7 @@ def fit(source: Bytes, copy: Bytes, encoding: Encoding) -> tuple[Resampling, Blo
         return float(overshoot(errors, blocks.steps).mean())
 
     found, errors = sample.best_filter(np.zeros((2, 2)))
-    if not encoding.bounded or not _EXACT_FIT < misfit(errors) < 200:
+    if not encoding.bounded or not _EXACT_FIT < misfit(errors) < _PAST_SHIFTING:
         return found, sample.blocks, errors
     if (moved := sample.best_grid(found)[0]).drift.any():
         found, errors = sample.best_filter(moved.drift)
@@ -219,7 +221,7 @@ def fit(source: Bytes, copy: Bytes, encoding: Encoding) -> tuple[Resampling, Blo
     other, _ = sample.best_filter(sample.refined(smooth, blend=False)[0].drift)
     found, errors = sample.best(*map(np.array, zip(found, other, strict=True)))
     for blend in (False, True):
-        if misfit(errors) > GOOD_FIT / 2:
+        if GOOD_FIT / 2 < misfit(errors) < _PAST_REFINING:
             found, errors = sample.refined(found, blend)
     # A freer model always fits a little better, and can explain a little more of an edit.
     if misfit(errors) > 0.8 * misfit(plain[1]):

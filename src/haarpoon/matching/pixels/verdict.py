@@ -108,7 +108,7 @@ def _stills(a: Content, b: Content, turn: Turn) -> Check:
     if _equal(turns[0].view(a.pixels), turns[1].view(b.pixels)):
         found = _equal_to_8_bits(a, b, turns)
     else:
-        found = _remade(a, b, (a.pixels, b.pixels), turns)
+        found = _remade(a, b, (a.pixels, b.pixels), turns, ordered=turn == Turn())
     if found.verdict != "edited" and not same_colors:
         found = _with_other_colors(found, a, b)
     if found.verdict == "edited" and not same_colors and a.gamma == b.gamma:
@@ -174,7 +174,13 @@ def _converted(a: Content, b: Content, turns: tuple[Turn, Turn]) -> Check | None
     return found
 
 
-def _remade(a: Content, b: Content, pixels: tuple[Bytes, Bytes], turns: tuple[Turn, Turn]) -> Check:
+def _remade(
+    a: Content,
+    b: Content,
+    pixels: tuple[Bytes, Bytes],
+    turns: tuple[Turn, Turn],
+    ordered: bool = True,
+) -> Check:
     if (pixels[0].shape[2] == 4) != (pixels[1].shape[2] == 4):
         return Check("edited", None, "only one has transparency")
     if pixels[0].shape[2] == 4:
@@ -187,7 +193,7 @@ def _remade(a: Content, b: Content, pixels: tuple[Bytes, Bytes], turns: tuple[Tu
     sources: set[Source] = set()
     for layers in zip(_layers(pixels[0], pixels[1]), _layers(pixels[1], pixels[0]), strict=True):
         sides = Side(layers[0], a.encoding, turns[0]), Side(layers[1], b.encoding, turns[1])
-        same, source, reason = relate(*sides)
+        same, source, reason = relate(*sides, ordered)
         if not same:
             return Check("edited", None, reason)
         sources.add(None if source is None else "a" if source is sides[0] else "b")
