@@ -263,7 +263,7 @@ def test_the_picture_rings_the_change_and_outlines_a_crop():
 
 def test_a_plain_edit_of_a_jpeg_is_found_without_decoding(monkeypatch):
     monkeypatch.setattr(Subject, "content", None)
-    ImageDraw.Draw(marked := opened()).ellipse((90, 90, 110, 110), outline="white", width=2)
+    ImageDraw.Draw(marked := opened()).rectangle((90, 90, 130, 110), "gray")
     assert judged(PHOTO, encoded(marked, quality=90)) == ("edited", None)
 
 
