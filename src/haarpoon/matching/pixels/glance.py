@@ -9,7 +9,7 @@ from haarpoon.matching.pixels.encoding import COARSEST_EARLIER, Encoding, standa
 _PLAIN = 15.0  # beyond the widest intervals; true copies stay under 10
 _BAND_BLOCKS = 8000
 _WITNESSES = 24  # of each band's worst blocks
-_CHROMA_GAIN, _CLIPPED_LUMA = 1.5, 0.7
+_CHROMA_IN_RGB = np.array([[0, 1.402], [0.344, 0.714], [1.772, 0]], np.float32)
 
 
 def plainly_edited(a: Encoding, b: Encoding) -> bool:
@@ -41,11 +41,11 @@ def plainly_edited(a: Encoding, b: Encoding) -> bool:
 
 def _clipping(planes: list[Array], encoding: Encoding, down: Array, across: Array) -> Floats:
     """Estimate from above how far clipping to the RGB cube moves these blocks' luma."""
-    luma = (planes[0][down, :, across] * encoding.steps[0]) @ kernels.DCT_2D.T
-    reach = np.zeros((len(luma), 1), np.float32)
-    for plane, steps in zip(planes[1:], encoding.steps[1:], strict=False):
-        sizes = np.abs(plane[down // encoding.chroma[1], :, across // encoding.chroma[0]]) * steps
-        reach += sizes.sum(axis=1, keepdims=True) / 4 - sizes[:, :1] / 8
-    beyond = np.abs(luma) - 127
-    beyond = np.maximum(np.maximum(beyond, _CLIPPED_LUMA * (beyond + _CHROMA_GAIN * reach)), 0)
-    return np.asarray(np.sqrt((beyond * beyond).sum(axis=1)))
+    sizes = np.zeros((3, len(down), 64), np.float32)
+    for index, plane in enumerate(planes):
+        wide, high = encoding.chroma if index else (1, 1)
+        spectra = plane[down // high, :, across // wide] * encoding.steps[index]
+        sizes[index] = np.abs(spectra @ kernels.DCT_2D.T)
+    reaches = _CHROMA_IN_RGB @ sizes[1:].max(axis=2)
+    beyond = np.maximum(sizes[0] + reaches[:, :, None] - 127, 0)
+    return np.asarray(np.linalg.norm(beyond.transpose(1, 2, 0) @ kernels.LUMA, axis=1))

@@ -11,6 +11,7 @@ _HALF = np.float32(0.5002)  # rounds ties up despite float error
 DCT = (np.cos(np.outer(range(8), range(1, 16, 2)) * np.pi / 16) / 2).astype(np.float32)
 DCT[0] /= np.float32(2**0.5)
 DCT_2D = np.ascontiguousarray(np.kron(DCT, DCT).T)  # [pixel, frequency]
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 NONE_STORED, NO_SPECTRA = np.empty((0, 64, 0), np.int16), np.empty((0, 64, 0), np.float32)
 
 

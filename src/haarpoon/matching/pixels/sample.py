@@ -7,10 +7,10 @@ from numpy.lib.stride_tricks import as_strided
 
 from haarpoon.arrays import Array, Bytes, Floats, Ints
 from haarpoon.matching.pixels.encoding import Encoding
-from haarpoon.matching.pixels.kernels import DCT_2D
+from haarpoon.matching.pixels.kernels import DCT_2D, LUMA
 from haarpoon.matching.pixels.resampling import FILTERS, Axis, Resampling
 
-_LUMA = {1: np.ones(1, np.float32), 3: np.array([0.299, 0.587, 0.114], np.float32)}
+_LUMA = {1: np.ones(1, np.float32), 3: LUMA}
 _CANDIDATES = 20  # blocks a side, at least, among which the busy ones are sought
 _MAX_PATCH_PIXELS = 1_000_000
 # How far rounding to whole levels commonly moves a coefficient. Ties all go up, which adds up.
