@@ -13,7 +13,7 @@ from haarpoon.cleaning.quarantine import roots_for
 from haarpoon.cleaning.runs import Run, Undone, find_run, listed_runs
 from haarpoon.errors import InputError
 from haarpoon.places import PathLike, absolute, index_folder
-from haarpoon.results import Skipped, Verdict
+from haarpoon.results import Skipped
 from haarpoon.sources.locations import is_archive, is_remote
 from haarpoon.workers import Progress, no_progress, ordered_map
 
@@ -58,23 +58,22 @@ def plan_cleanup(
         if listing is None:
             groups = library.duplicates(cleaned, protected, keep=protected, exclude=exclude)
             marked, for_review = selection.triage(groups, protected, stays)
-            rule = _redundant
         else:
             rows = read_listing(listing)
             marked = [row for row in rows if row.move]
-            for_review, rule = len(rows) - len(marked), None
+            for_review = len(rows) - len(marked)
     tops = real or _around(marked)
     linked = selection.link_targets({*tops, *protected}) if marked else set()
     places = selection.Places(real, protected, linked)
     marked = selection.sift(marked, map(places.objection, marked), stays)
     marked = selection.sift(marked, (_distinction(row, distinct) for row in marked), stays)
-    if rule is None:
+    if by_hand := listing is not None:
         marked = selection.sift(marked, ordered_map(changed, marked, workers), stays)
     marked = selection.once_each(marked)
     marked = selection.sift(marked, map(selection.lost_keepers(marked), marked), stays)
     roots = roots_for({os.path.realpath(row.key) for row in marked}, tops, one=bool(quarantine))
     pinned = linked.union(map(os.path.realpath, protected))
-    task = Task(marked, roots, pinned, rule, quarantine, _history(index), workers)
+    task = Task(marked, roots, pinned, by_hand, quarantine, _history(index), workers)
     return Plan(tuple(selection.planned_moves(marked, pinned)), tuple(stays), for_review, task)
 
 
@@ -140,9 +139,3 @@ def _opened(
 def _distinction(row: Row, distinct: set[tuple[bytes, bytes]]) -> str | None:
     pair = tuple(sorted(map(bytes.fromhex, (row.digest, row.keep_digest))))
     return "it was marked as no duplicate of the keeper" if pair in distinct else None
-
-
-def _redundant(keeper: bytes, copy: bytes) -> tuple[Verdict, str | None]:
-    from haarpoon.dupes.redundancy import redundant  # heavy, and not needed for equal files
-
-    return redundant(keeper, copy)

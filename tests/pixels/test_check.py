@@ -279,5 +279,5 @@ def test_clipping_of_pure_colors_is_no_plain_edit(seed):
         for least in 50, 15:
             options = {"quality": rng.randint(least, 100), "subsampling": rng.randrange(3)}
             saves.append(encoded(opened(saves[-1]), **options))
-        first, *later = (Subject(data).jpeg()[0] for data in saves)
+        first, *later = (Subject(data).jpeg().encoding for data in saves)
         assert not any(plainly_edited(first, each) for each in later)

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from haarpoon.dupes.collection import Member
 from haarpoon.dupes.judge import judge
-from haarpoon.dupes.redundancy import redundant
+from haarpoon.dupes.redundancy import why_it_is_needed
 from haarpoon.entries import Entry, Kind
 from haarpoon.errors import PictureError
 from haarpoon.matching.matcher import IN_PLACE, Hit
@@ -268,12 +268,10 @@ def test_a_crowd_takes_few_checks_and_any_order_or_workers_give_one_answer(folde
     assert folder.groups == first
 
 
-def test_redundant_is_the_rule_in_both_directions():
+def test_the_rule_of_clean_holds_in_both_directions():
     small = resized(ORIGINAL, 0.5)
-    assert redundant(ORIGINAL, small) == ("same", None)
-    assert redundant(small, ORIGINAL) == ("same", "it is the better file (most pixels)")
-    assert redundant(ORIGINAL, captioned(ORIGINAL)) == (
-        "identical",
-        "it holds a caption that the keeper lacks",
-    )
-    assert redundant(ORIGINAL, b"no picture")[0] == "unchecked"
+    assert why_it_is_needed(ORIGINAL, small) is None
+    assert why_it_is_needed(small, ORIGINAL) == "it is the better file (most pixels)"
+    assert why_it_is_needed(ORIGINAL, marked(ORIGINAL)) == "the pixels differ"
+    assert "holds a caption" in why_it_is_needed(ORIGINAL, captioned(ORIGINAL))
+    assert why_it_is_needed(ORIGINAL, b"no picture")

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
@@ -12,16 +12,13 @@ from haarpoon.cleaning.history import History
 from haarpoon.cleaning.journal import Record
 from haarpoon.cleaning.listing import Row
 from haarpoon.cleaning.quarantine import Quarantine, remove_if_empty
-from haarpoon.cleaning.runs import Run, put_back, words_of
+from haarpoon.cleaning.runs import Run, put_back
 from haarpoon.cleaning.transfer import digest_of, stamp_of
 from haarpoon.dupes.companions import travel_with, why_it_stays
-from haarpoon.errors import PictureError
+from haarpoon.errors import PictureError, cause
 from haarpoon.imaging.inputs import read_file
-from haarpoon.results import Move, Skipped, Verdict
+from haarpoon.results import Move, Skipped
 from haarpoon.workers import Progress, no_progress, ordered_map
-
-# The verdict on a keeper's and a copy's bytes, and why the copy stays if it does.
-Rule = Callable[[bytes, bytes], tuple[Verdict, str | None]]
 
 CHANGED = "it has changed since it was listed"
 KEEPER_CHANGED = "the keeper has changed since it was listed"
@@ -33,7 +30,7 @@ class Task(NamedTuple):
     rows: list[Row]
     roots: dict[str, str]  # by a copy's real path
     pinned: set[str]  # real paths that are protected, or that symbolic links lead to
-    rule: Rule | None  # None where the user has decided
+    by_hand: bool  # the user has decided, so no pixels are checked
     to: str | None
     history: History
     workers: int | None
@@ -65,7 +62,7 @@ class Plan:
         task = self._task
         quarantine = Quarantine(set(task.roots.values()), task.to, task.history)
         moves, stays, failures = list[Move](), list[Skipped](), list[Skipped]()
-        checks = ordered_map(lambda row: _check(row, task.rule), task.rows, task.workers)
+        checks = ordered_map(lambda row: _check(row, task.by_hand), task.rows, task.workers)
         for done, (row, checked) in enumerate(zip(task.rows, checks, strict=True)):
             progress("Moving", done, len(task.rows))
             for outcome in _carry_out(row, checked, task, quarantine):
@@ -99,11 +96,11 @@ class _Refusal(NamedTuple):
 
 def changed(row: Row) -> str | None:
     """Say why a row no longer describes the disk, if it does not."""
-    checked = _check(row, None)
+    checked = _check(row, by_hand=True)
     return checked.reason if isinstance(checked, _Refusal) else None
 
 
-def _check(row: Row, rule: Rule | None) -> _Checked | _Refusal:
+def _check(row: Row, by_hand: bool) -> _Checked | _Refusal:
     statuses, contents = [], []
     for path, digest, whose in ((row.key, row.digest, "it"), (row.keep, row.keep_digest, None)):
         try:
@@ -112,14 +109,15 @@ def _check(row: Row, rule: Rule | None) -> _Checked | _Refusal:
         except FileNotFoundError:
             return _Refusal(row.key, f"{whose or 'the keeper'} is gone")
         except (OSError, PictureError) as error:
-            cause = words_of(error) if isinstance(error, OSError) else error
-            return _Refusal(row.key, f"{whose or 'the keeper'} cannot be read: {cause}")
+            words = cause(error) if isinstance(error, OSError) else error
+            return _Refusal(row.key, f"{whose or 'the keeper'} cannot be read: {words}")
         if hashlib.sha256(contents[-1]).hexdigest() != digest:
             return _Refusal(row.key, CHANGED if whose else KEEPER_CHANGED)
-    if rule and contents[0] != contents[1]:
-        verdict, reason = rule(contents[1], contents[0])
-        if reason or verdict not in ("identical", "same"):
-            return _Refusal(row.key, reason or f"it is {verdict}")
+    if not by_hand and contents[0] != contents[1]:
+        from haarpoon.dupes.redundancy import why_it_is_needed  # heavy
+
+        if reason := why_it_is_needed(keeper=contents[1], copy=contents[0]):
+            return _Refusal(row.key, reason)
     return _Checked(row, *statuses)
 
 
@@ -144,7 +142,7 @@ def _carry_out(
                 yield _move(_Checked(pair, *statuses), root, quarantine)
     except OSError as error:
         place = "" if error.filename in (None, key) else f" at {error.filename}"
-        yield _Refusal(key, words_of(error) + place, failed=True)
+        yield _Refusal(key, cause(error) + place, failed=True)
 
 
 def _move(checked: _Checked, root: str, quarantine: Quarantine) -> Move | _Refusal:

@@ -11,7 +11,7 @@ from haarpoon.cleaning.history import History
 from haarpoon.cleaning.journal import Header, Record, holds_journal, read_journal
 from haarpoon.cleaning.quarantine import below, enclosing, files_in, remove_if_empty
 from haarpoon.dupes.companions import same_bytes
-from haarpoon.errors import CleanupError
+from haarpoon.errors import CleanupError, cause
 from haarpoon.places import QUARANTINE, absolute
 from haarpoon.results import Move, Skipped
 from haarpoon.workers import Progress, no_progress
@@ -63,9 +63,9 @@ class Run:
                     with suppress(OSError):
                         transfer.unlink(transfer.partial_path(place))
             except OSError as error:
-                cause = "another file has its name" if isinstance(error, FileExistsError) else None
-                reason = f"{cause or words_of(error)}; it is still at {item.stored}"
-                failures.append(Skipped(item.home, reason))
+                taken = isinstance(error, FileExistsError)
+                reason = "another file has its name" if taken else cause(error)
+                failures.append(Skipped(item.home, f"{reason}; it is still at {item.stored}"))
         listed = {item.stored for item in items}
         reason = "the journal does not list it: move it back by hand; the folder mirrors its path"
         for folder in folders:
@@ -103,10 +103,6 @@ def put_back(stored: str, home: str, record: Record) -> bool:
         record = record._replace(digest=digest, mtime_ns=os.stat(stored).st_mtime_ns)
     transfer.move(stored, home, record, contested=True)
     return intact
-
-
-def words_of(error: OSError) -> str:
-    return (error.strerror or str(error)).lower()
 
 
 def listed_runs(history: History) -> Iterator[Run]:

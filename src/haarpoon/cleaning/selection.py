@@ -9,7 +9,7 @@ from pathlib import PurePath
 from haarpoon.cleaning.journal import holds_journal
 from haarpoon.cleaning.listing import Row, row_of
 from haarpoon.cleaning.quarantine import enclosing
-from haarpoon.dupes.companions import travel_with, why_it_stays
+from haarpoon.dupes.companions import identity, travel_with, why_it_stays
 from haarpoon.results import Copy, Group, Move, Skipped
 
 
@@ -17,8 +17,8 @@ class Places:
     """The cleaned paths, the protected ones and the quarantines, however they are spelled."""
 
     def __init__(self, cleaned: Iterable[str], keep: Iterable[str], linked: set[str]) -> None:
-        self._cleaned = {_identity(path) for path in cleaned}
-        self._protected = {_identity(path) for path in keep}
+        self._cleaned = {identity(path) for path in cleaned}
+        self._protected = {identity(path) for path in keep}
         self._linked = linked
         self._marks: dict[PurePath, frozenset[str]] = {}
 
@@ -47,10 +47,10 @@ class Places:
         marks = frozenset[str]()
         for place in (*reversed(path.parents), path):
             if place not in self._marks:
-                identity = _identity(str(place))
+                found = identity(str(place))
                 kinds = {
-                    "cleaned": identity in self._cleaned,
-                    "protected": identity in self._protected,
+                    "cleaned": found in self._cleaned,
+                    "protected": found in self._protected,
                     "quarantined": holds_journal(place),
                 }
                 self._marks[place] = marks.union(filter(kinds.get, kinds))
@@ -150,14 +150,6 @@ def planned_moves(rows: list[Row], pinned: Collection[str]) -> list[Move]:
             ]
         leaving.add(row.key)
     return moves
-
-
-def _identity(path: str) -> object:
-    with suppress(OSError):
-        status = os.stat(path)
-        if status.st_ino:  # some network drives number no files
-            return status.st_dev, status.st_ino
-    return os.path.normcase(os.path.realpath(path))
 
 
 def _why_no_file(key: str) -> str | None:

@@ -5,6 +5,7 @@ import hashlib
 import os
 import shutil
 import stat
+import sys
 from contextlib import suppress
 
 from haarpoon.cleaning.journal import Record
@@ -114,6 +115,11 @@ def _move_across_drives(source: str, target: str, record: Record, contested: boo
             shutil.copyfileobj(original, copy, _CHUNK)
             copy.flush()
             os.fsync(copy.fileno())
+            if sys.platform == "darwin":  # whose fsync leaves the data in the drive's own cache
+                import fcntl
+
+                with suppress(OSError):  # network drives refuse
+                    fcntl.fcntl(copy, fcntl.F_FULLFSYNC)
             if hasattr(os, "posix_fadvise"):  # so that the drive is verified, not the cache
                 os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         if digest_of(partial) != record.digest or stamp_of(os.lstat(source)) != before:

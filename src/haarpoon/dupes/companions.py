@@ -4,9 +4,11 @@ import os
 import re
 import stat
 from collections.abc import Container
+from contextlib import suppress
 from pathlib import PurePath
 
 from haarpoon.dupes.siblings import VIDEO_SUFFIXES, owners_of, siblings
+from haarpoon.errors import cause
 from haarpoon.imaging.formats import named_like_a_picture, named_like_raw
 
 LIBRARY = re.compile(
@@ -30,7 +32,7 @@ def why_it_stays(copy_path: str, keeper_path: str) -> str | None:
             or _companion_reason(copy_path, keeper_path)
         )
     except OSError as error:
-        return f"it cannot be checked: {(error.strerror or str(error)).lower()}"
+        return f"it cannot be checked: {cause(error)}"
 
 
 def travel_with(
@@ -50,6 +52,15 @@ def travel_with(
     ]
 
 
+def identity(path: str, status: os.stat_result | None = None) -> object:
+    """Return what all names of one file or folder share."""
+    with suppress(OSError):
+        status = status or os.stat(path)
+        if status.st_ino:  # some network drives number no files
+            return status.st_dev, status.st_ino
+    return os.path.normcase(os.path.realpath(path))
+
+
 def same_bytes(first: str, second: str) -> bool:
     # filecmp remembers its answers by size and time, which is no proof.
     if os.path.getsize(first) != os.path.getsize(second):
@@ -66,8 +77,7 @@ def _link_reason(copy_path: str, keeper_path: str) -> str | None:
     for status, whose in ((copy, "it"), (keeper, "the keeper")):
         if not stat.S_ISREG(status.st_mode):
             return f"{whose} is {'a link' if stat.S_ISLNK(status.st_mode) else 'not a file'}"
-    # Some network drives number no files.
-    if (copy.st_ino and os.path.samestat(copy, keeper)) or (
+    if identity(copy_path, copy) == identity(keeper_path, keeper) or (
         os.path.realpath(copy_path) == os.path.realpath(keeper_path)
     ):
         return "it is the keeper under another name"

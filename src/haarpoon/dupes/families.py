@@ -1,6 +1,7 @@
 """Sort a star's contents into families: a head that stays, and what it makes redundant."""
 
-from haarpoon.dupes.evidence import Files, Version
+from haarpoon.dupes.evidence import Version
+from haarpoon.dupes.files import Files
 from haarpoon.matching.pixels.sketch import Sketches
 from haarpoon.workers import batched, ordered_map
 
@@ -10,7 +11,7 @@ _FEW = 12  # up to this many contents, each is held against every head
 _NEIGHBORS = 4  # in a crowd, the heads that each is held against
 
 
-def families(versions: list[Version], files: Files, workers: int | None) -> Families:
+def families(versions: list[Version], files: Files, workers: int) -> Families:
     """`versions` come with the likeliest keeper first. The heads come back in that order."""
     search = _Search(versions, files, workers)
     for batch in batched(range(len(versions)), 32):
@@ -27,7 +28,7 @@ def families(versions: list[Version], files: Files, workers: int | None) -> Fami
 
 
 class _Search:
-    def __init__(self, versions: list[Version], files: Files, workers: int | None) -> None:
+    def __init__(self, versions: list[Version], files: Files, workers: int) -> None:
         self.versions, self.files, self.workers = versions, files, workers
         self.heads: dict[int, list[int]] = {}
         self.orphans: list[int] = []

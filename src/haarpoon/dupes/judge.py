@@ -2,16 +2,18 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from haarpoon.dupes.collection import Collection, Star
-from haarpoon.dupes.evidence import Files, Finding, Signatures, Version
+from haarpoon.dupes.evidence import Signatures, Version
 from haarpoon.dupes.families import Families, families
+from haarpoon.dupes.files import Files
 from haarpoon.dupes.groups import Listed, group_of
 from haarpoon.dupes.keeper import Protected, names_of, nothing
 from haarpoon.results import Group
-from haarpoon.workers import Result, ordered_map, worker_count
+from haarpoon.workers import ordered_map, worker_count
 
 _CROWD = 24  # a star with more contents gets all the workers to itself
 _MOST_ROUNDS = 8  # of finding a keeper for what did not match the earlier ones
@@ -32,9 +34,9 @@ def judge(
     which lists its own redundant copies. With `fixed_keeper`, a star gives one group, whose keeper
     is the center's first entry.
     """
-    workers = worker_count(workers)
+    workers = 1 if quick else worker_count(workers)
 
-    def groups(star: Star, workers: int = 1) -> list[Group]:
+    def groups(star: Star, workers: int) -> list[Group]:
         versions = [
             Version(names_of(entries, protected, fixed_keeper and not place), hit, not place)
             for place, (entries, hit) in enumerate(star)
@@ -45,13 +47,8 @@ def judge(
         return [group for group in found if group]
 
     for crowded, run in itertools.groupby(stars, lambda star: len(star) > _CROWD):
-        if crowded:
-            results = (groups(star, 1 if quick else workers) for star in run)
-            yield from itertools.chain.from_iterable(results)
-        else:
-            yield from itertools.chain.from_iterable(
-                ordered_map(groups, run, 1 if quick else workers)
-            )
+        work = partial(groups, workers=workers if crowded else 1)
+        yield from itertools.chain.from_iterable(ordered_map(work, run, 1 if crowded else workers))
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,11 +87,6 @@ class _Trial:
             if found[head] or len(head.names) > 1:
                 yield group_of(head, self._listed(head, found[head]), self.evidence)
 
-    def _map(self, work: Callable[[Version], Result], versions: list[Version]) -> Iterator[Result]:
-        return (
-            ordered_map(work, versions, self.workers) if self.workers > 1 else map(work, versions)
-        )
-
     def _ranked(self, versions: list[Version]) -> list[Version]:
         areas = Counter(version.area for version in versions)
 
@@ -103,7 +95,7 @@ class _Trial:
             kinds, count = self.evidence.richness(version) if areas[version.area] > 1 else (0, 0)
             return version.standing, -version.area, -kinds, -count, version.names[0].ties
 
-        ranks = dict(zip(versions, self._map(rank, versions), strict=True))
+        ranks = dict(zip(versions, ordered_map(rank, versions, self.workers), strict=True))
         return sorted(versions, key=ranks.__getitem__)
 
     def _families(self, versions: list[Version]) -> Families:
@@ -128,8 +120,5 @@ class _Trial:
         return next((other for other, finding in listed if finding.check.source == "b"), None)
 
     def _listed(self, keeper: Version, versions: list[Version]) -> Listed:
-        def find(version: Version) -> Finding | None:
-            return self.evidence.finding(keeper, version)
-
-        findings = self._map(find, versions)
+        findings = ordered_map(partial(self.evidence.finding, keeper), versions, self.workers)
         return [(v, finding) for v, finding in zip(versions, findings, strict=True) if finding]

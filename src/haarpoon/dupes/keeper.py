@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from haarpoon.dupes.companions import LIBRARY
+from haarpoon.dupes.companions import LIBRARY, identity
 from haarpoon.entries import Entry, Kind
 
 Protected = Callable[[Entry], bool]
@@ -83,12 +83,10 @@ def _identity(entry: Entry) -> tuple[bool, object]:
         return False, (entry.kind, entry.key)
     try:
         status = os.lstat(entry.key)
-        if link := stat.S_ISLNK(status.st_mode):
-            status = os.stat(entry.key)
     except (OSError, ValueError):
         return False, entry.key
-    # Some network file systems number no files.
-    return link, (status.st_dev, status.st_ino) if status.st_ino else entry.key
+    link = stat.S_ISLNK(status.st_mode)
+    return link, identity(entry.key, None if link else status)
 
 
 def standing_reason(keeper: Name, other: Name) -> str | None:

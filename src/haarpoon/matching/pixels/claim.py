@@ -9,6 +9,7 @@ from haarpoon.matching.pixels.encoding import Encoding
 from haarpoon.matching.pixels.history import history
 from haarpoon.matching.pixels.intervals import mismatch
 from haarpoon.matching.pixels.noise import Noise, noise_of
+from haarpoon.matching.pixels.outcome import EDITED
 from haarpoon.matching.pixels.remake import Remake
 from haarpoon.matching.pixels.text import shows_text
 from haarpoon.matching.pixels.turns import Turn
@@ -35,14 +36,14 @@ class Side:
         return width, height
 
 
-class Finding(NamedTuple):
+class Relation(NamedTuple):
     same: bool
     source: Side | None = None
-    reason: str = "the pixels differ"
+    reason: str = EDITED.reason
 
 
-DIFFERENT = Finding(False)
-IN_DOUBT = Finding(True, None, "it is unclear which came first")
+DIFFERENT = Relation(False)
+IN_DOUBT = Relation(True, None, "it is unclear which came first")
 
 
 class Claim:
@@ -99,5 +100,5 @@ class Claim:
         likely = noise is not None or (large and remake.noise < UNLIKE / 5)
         return likely and replay.made_by_libwebp(remake)
 
-    def granted(self, reason: str = "the original of a re-save") -> Finding:
-        return Finding(True, self.source, reason)
+    def granted(self, reason: str = "the original of a re-save") -> Relation:
+        return Relation(True, self.source, reason)

@@ -74,12 +74,16 @@ class _Trial:
 
     def scores(self, rows: slice, own: slice, way: _Way) -> list[Floats]:
         """Return for each plane how far its blocks lie from the copy's quantization intervals."""
-        guess, encoding, earlier = self.remake.guess(rows, way.habits), self.remake.encoding, way[1]
+        guess, encoding, earlier = (
+            self.remake.guess(rows, way.habits),
+            self.remake.encoding,
+            way.earlier,
+        )
         made = residual.planes((earlier.replay(guess) if earlier else guess)[own])
         if encoding.coefficients is None:
             pairs = zip(made, residual.planes(self.remake.copy[rows]), strict=True)
             gaps = (residual.spectra(cv2.subtract(*pair, dtype=cv2.CV_32F)) for pair in pairs)
-            return [_overshoots(gap, self.remake.encoding, i) for i, gap in enumerate(gaps)]
+            return [_overshoots(gap, encoding, i) for i, gap in enumerate(gaps)]
         scores, before = [], residual.planes(guess[own]) if earlier else []
         for index, plane in enumerate(made):
             cell, stored, unsaved = encoding.chroma if index else (1, 1), NONE_STORED, NO_SPECTRA

@@ -7,8 +7,8 @@ import numpy as np
 
 from haarpoon.arrays import Array, Bytes, Floats
 from haarpoon.matching.pixels import residual, vp8
+from haarpoon.matching.pixels.fitting import GOOD_FIT
 from haarpoon.matching.pixels.remake import Remake
-from haarpoon.matching.pixels.sample import GOOD_FIT
 
 # Noise is measured in 4x4 pixels, as the root of their sum of squares.
 _HARMLESS = 38.0  # weaker than the faintest retouch, at the source's size

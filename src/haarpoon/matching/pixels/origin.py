@@ -13,7 +13,7 @@ from haarpoon.matching.pixels.claim import (
     SLOPPY,
     UNLIKE,
     Claim,
-    Finding,
+    Relation,
     Side,
 )
 from haarpoon.matching.pixels.noise import Noise
@@ -28,7 +28,7 @@ MIN_CONTRAST = 6.0  # standard deviation of luma
 _UPSCALED = "the original of an upscale"
 
 
-def relate(a: Side, b: Side, ordered: bool) -> Finding:
+def relate(a: Side, b: Side, ordered: bool) -> Relation:
     """Judge two pictures with as many channels, whose pixels are not equal.
 
     Unless `ordered`, it may stay open which came first.
@@ -36,12 +36,12 @@ def relate(a: Side, b: Side, ordered: bool) -> Finding:
     large, small = sorted((a, b), key=lambda side: side.size, reverse=True)
     (width, height), (small_width, small_height) = large.size, small.size
     if small_height > height or abs(small_width * height - small_height * width) > max(large.size):
-        return Finding(False, reason="their shapes differ")
+        return Relation(False, reason="their shapes differ")
     if min(small.size) < MIN_SIDE or small_width * MAX_UPSCALE < width:
-        return Finding(False, reason="one is too small to prove them the same")
+        return Relation(False, reason="one is too small to prove them the same")
     rows = np.ascontiguousarray(small.pixels[:: max(small_height // 100, 1)])
     if cv2.meanStdDev(residual.planes(rows)[0])[1].item() < MIN_CONTRAST:
-        return Finding(False, reason="they are too plain to prove them the same")
+        return Relation(False, reason="they are too plain to prove them the same")
     if a.size != b.size:
         return _resized(large, small)
     # JPEGs first, the finer before the coarser, and lossless files last.
@@ -57,7 +57,7 @@ def _coarseness(side: Side) -> float:
     return float(side.encoding.steps[0].sum())
 
 
-def _resized(large: Side, small: Side) -> Finding:
+def _resized(large: Side, small: Side) -> Relation:
     if small.size[0] + 0.5 < MIN_SCALE * large.size[0]:
         return _upscale_or(
             large, small, "a copy at under a quarter of the size could hide a change"
@@ -97,10 +97,10 @@ def _resized(large: Side, small: Side) -> Finding:
         lost_detail = lost_detail and up.remake.misfit > 3
     if lost_detail or (small.encoding.webp and down.replayed(noise)):
         return down.granted("most pixels")
-    return Finding(True, None, "the larger file may be an upscale")
+    return Relation(True, None, "the larger file may be an upscale")
 
 
-def _upscale_or(large: Side, small: Side, objection: str) -> Finding:
+def _upscale_or(large: Side, small: Side, objection: str) -> Relation:
     """Judge a picture that is too small to pass as a copy. It may still be the original."""
     up = Claim(small, large)
     if (up_fit := _enlarged(up)) is not None:
@@ -109,7 +109,7 @@ def _upscale_or(large: Side, small: Side, objection: str) -> Finding:
             down.remake.noise > UNLIKE or _mostly_reduced(down) or _may_be_reduced(down, up_fit)
         ):
             return up.granted(_UPSCALED)
-    return Finding(False, reason=objection)
+    return Relation(False, reason=objection)
 
 
 def _enlarged(up: Claim) -> float | None:
@@ -148,7 +148,7 @@ def _surely_reduced(down: Claim, fit: float) -> bool:
     return fit <= ROUNDED and down.source.encoding.steps[0].mean() > 4
 
 
-def _two_jpegs(fine: Claim, coarse: Claim, ordered: bool) -> Finding:
+def _two_jpegs(fine: Claim, coarse: Claim, ordered: bool) -> Relation:
     """The claims are named for their sources."""
     alike = _coarseness(fine.source) > 0.95 * _coarseness(coarse.source)
     claims = sorted((fine, coarse), key=lambda c: c.history.misses + c.history.least_misses)
@@ -172,7 +172,7 @@ def _two_jpegs(fine: Claim, coarse: Claim, ordered: bool) -> Finding:
     return IN_DOUBT if same else DIFFERENT
 
 
-def _jpeg_and_other(jpeg: Side, other: Side) -> Finding:
+def _jpeg_and_other(jpeg: Side, other: Side) -> Relation:
     export = Claim(other, jpeg)
     found, fit = export.history, None
     if found.misses < 2 * FEW_MISSES and (fit := export.once()) is not None and fit <= SLOPPY:
@@ -192,7 +192,7 @@ def _jpeg_and_other(jpeg: Side, other: Side) -> Finding:
     )
 
 
-def _resaved_by_noise(claim: Claim, plausible: bool) -> Finding:
+def _resaved_by_noise(claim: Claim, plausible: bool) -> Relation:
     noise = claim.noise()
     if (noise == Noise(True, True) and plausible) or claim.replayed(noise):
         return claim.granted()

@@ -7,6 +7,7 @@ import numpy as np
 from haarpoon.arrays import Bytes
 from haarpoon.matching.pixels import sample
 from haarpoon.matching.pixels.encoding import Encoding
+from haarpoon.matching.pixels.fitting import fit
 from haarpoon.matching.pixels.resampling import FILTERS, HABITS, Habits, Resizer
 
 _BAND_PIXELS = 250_000
@@ -25,7 +26,7 @@ class Remake:
             made = sample.spectra(sample.luma_patches(source, *self.blocks.corners, (8, 8)))
             self.errors = made - self.blocks.seen
         else:
-            resampling, self.blocks, self.errors = sample.fit(source, copy, encoding)
+            resampling, self.blocks, self.errors = fit(source, copy, encoding)
             self.resizer = Resizer(source, copy.shape, resampling)
         # Medians, so that an edit moves neither.
         self.misfit = sample.median(sample.overshoot(self.errors, self.blocks.steps))

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageSequence
@@ -40,6 +41,11 @@ class Content:
     damaged: bool
 
 
+class Jpeg(NamedTuple):
+    encoding: Encoding
+    looks: object  # all else that decides what its coefficients show
+
+
 class Subject:
     """A picture file's bytes. Threads may share it, so that one keeper serves many copies."""
 
@@ -53,23 +59,24 @@ class Subject:
         with self._lock:
             if self._content is None:
                 try:
-                    self._content = _read(self.data, self.scans)
+                    self._content = _read(self.scans)
                 except PictureError as error:
                     self._content = str(error)
         if isinstance(self._content, str):
             raise PictureError(self._content)
         return self._content
 
-    def jpeg(self) -> tuple[Encoding, object] | None:
-        """Read a JPEG's header alone: its encoding, and all that decides how it is shown."""
+    def jpeg(self) -> Jpeg | None:
+        """Read the header alone, if the file is a JPEG. Raises PictureError."""
         if identify(self.data) != "JPEG":
             return None
         with Guard("JPEG"), open_image(self.data) as image:
-            shown = image.size, _upright(image), image.info.get("icc_profile")
-            return encoding_of(image, self.scans), shown
+            looks = image.size, _upright(image), image.info.get("icc_profile")
+            return Jpeg(encoding_of(image, self.scans), looks)
 
 
-def _read(data: bytes, scans: Scans) -> Content:
+def _read(scans: Scans) -> Content:
+    data = scans.data
     format = identify(data) or "file"
     if format == "RAW" or (format == "TIFF" and is_camera_raw(data)):
         raise PictureError("RAW data matches equal bytes only")
