@@ -2,7 +2,7 @@
 
     python -m benchmarks.collection PHOTOS OUT [--seed N] [--sizes 1000 10000 100000 1000000]
 
-Half of the photos go to benchmarks/edits.py, in OUT/edits. The other half are cropped at random
+Half of the photos go to benchmarks/edits/, in OUT/edits. The other half are cropped at random
 places, sizes and angles. One picture in a hundred is an everyday edit of the crop before it.
 """
 

@@ -1,6 +1,6 @@
 """Check the scores of `serve --iqdb` against its clients' thresholds, on 180 px thumbnails.
 
-python -m benchmarks.iqdb EDITS    a folder that benchmarks/edits.py has written
+python -m benchmarks.iqdb EDITS    a folder that benchmarks/edits/ has written
 """
 
 import argparse

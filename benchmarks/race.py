@@ -3,7 +3,7 @@
     python -m benchmarks.race PHOTOS OUT PEERS [--seed N] [--large N] [--plot FILE]
 
 PEERS is a virtual environment with the peers. A tenth of the photos get a planted copy: two in
-three an everyday edit of benchmarks/edits.py, and the others a hard one.
+three an everyday edit of benchmarks/edits/, and the others a hard one.
 """
 
 import itertools

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from haarpoon.entries import Entry, Kind
 from haarpoon.errors import (
     CleanupError,
+    ClusterError,
     DamagedIndexError,
     HaarpoonError,
     IndexNotFoundError,
@@ -33,7 +34,6 @@ from haarpoon.results import (
 
 if TYPE_CHECKING:
     from haarpoon.cleanup import list_runs, open_run, plan_cleanup
-    from haarpoon.cluster.connection import ClusterError
     from haarpoon.index import Index
     from haarpoon.jobs.comparison import compare
 
@@ -72,7 +72,7 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `haarpoon --help` pays for none of them.
-_HOMES = {"ClusterError": "cluster.connection", "Index": "index", "compare": "jobs.comparison"}
+_HOMES = {"Index": "index", "compare": "jobs.comparison"}
 _HOMES |= dict.fromkeys(("list_runs", "open_run", "plan_cleanup"), "cleanup")
 
 

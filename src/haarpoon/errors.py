@@ -45,6 +45,10 @@ class SourceError(HaarpoonError):
     """An object store cannot be reached or listed. This stops the run, and nothing is forgotten."""
 
 
+class ClusterError(HaarpoonError):
+    """The cluster cannot be reached, or cannot do the work."""
+
+
 class CleanupError(HaarpoonError):
     """Files cannot be moved to a quarantine, or back from one."""
 

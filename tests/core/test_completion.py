@@ -21,6 +21,9 @@ COMPLETED = {
     "dupes Pictures --against Pic\tho\t": "dupes Pictures --against Pictures/holiday 1.jpg",
     "search que\t --in que\t --html que\t": "search query.jpg --in query.jpg --html query.jpg",
     "compare que\t que\t --picture que\t": "compare query.jpg query.jpg --picture query.jpg",
+    "clean que\t --keep que\t --to que\t": "clean query.jpg --keep query.jpg --to query.jpg",
+    "clean --from que\t": "clean --from query.jpg",
+    "undo que\t": "undo query.jpg",
     "remove que\t --index que\t": "remove query.jpg --index query.jpg",
 }
 

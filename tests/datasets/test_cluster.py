@@ -9,7 +9,7 @@ from shards import counts, hugging_face, photo, tar_of, written, zip_of
 
 import haarpoon
 from haarpoon.cluster import connection
-from haarpoon.cluster.connection import ClusterError
+from haarpoon.errors import ClusterError
 from haarpoon.indexing import contents, distributed, scan
 from haarpoon.matching.recipes import Recipe
 

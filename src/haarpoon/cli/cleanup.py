@@ -13,6 +13,7 @@ from haarpoon.cli.terminal import (
     Exclude,
     IndexFolder,
     Json,
+    Location,
     Status,
     Workers,
     emit,
@@ -30,11 +31,11 @@ if TYPE_CHECKING:
 
 
 def clean(
-    *paths: str,
+    *paths: Location,
     apply: bool = False,
-    keep: tuple[str, ...] = (),
-    to: str | None = None,
-    listing: Annotated[str | None, Parameter(name="--from", allow_leading_hyphen=True)] = None,
+    keep: tuple[Location, ...] = (),
+    to: Location | None = None,
+    listing: Annotated[Location | None, Parameter(name="--from", allow_leading_hyphen=True)] = None,
     exclude: Exclude = (),
     index: IndexFolder = None,
     workers: Workers = None,
@@ -98,7 +99,7 @@ def clean(
 
 
 def undo(
-    run: str | None = None,
+    run: Location | None = None,
     /,
     *,
     listed: Annotated[bool, Parameter(name="--list")] = False,

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from haarpoon import __version__
 from haarpoon.cluster import envelope
-from haarpoon.errors import HaarpoonError, InputError
+from haarpoon.errors import ClusterError, InputError
 from haarpoon.sources.locations import is_remote
 from haarpoon.sources.problems import from_extra
 from haarpoon.workers import Item, Result, in_order
@@ -23,10 +23,6 @@ CONNECT_SECONDS = 10
 _AHEAD = 8  # tasks a slot, which keep it busy while the client commits and merges
 _AGAIN = "What was done is kept: run the command again"
 log = logging.getLogger("haarpoon")
-
-
-class ClusterError(HaarpoonError):
-    """The cluster cannot be reached, or cannot do the work."""
 
 
 class Cluster:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from haarpoon.cluster.connection import ClusterError, unseen
+from haarpoon.cluster.connection import unseen
+from haarpoon.errors import ClusterError, cause
 from haarpoon.postings.shelf import Shelf
 from haarpoon.storage.segments import SegmentError, SegmentFolder
 from haarpoon.storage.store import Store
@@ -30,8 +31,8 @@ class Claim(NamedTuple):
         try:
             yield SegmentFolder(self.folder)
         except OSError as error:
-            cause = str(error.strerror).lower()
-            raise ClusterError(f"cannot write in {self.folder} ({cause}): mend that") from error
+            message = f"cannot write in {self.folder} ({cause(error)}): mend that"
+            raise ClusterError(message) from error
 
 
 @contextmanager

@@ -8,8 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
 from haarpoon.entries import Entry, Kind
-from haarpoon.errors import PictureError
-from haarpoon.sources.folders import cause
+from haarpoon.errors import PictureError, cause
 from haarpoon.sources.problems import BrokenArchiveError
 from haarpoon.storage.records import Record
 from haarpoon.storage.store import Store

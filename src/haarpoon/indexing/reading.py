@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from haarpoon.entries import Kind
-from haarpoon.errors import NotAPictureError
+from haarpoon.errors import MissingExtraError, NotAPictureError, cause
 from haarpoon.imaging.formats import named_like_a_picture
 from haarpoon.indexing.contents import Share, member_content, pictures_in
 from haarpoon.indexing.signing import Signer
@@ -12,8 +12,7 @@ from haarpoon.indexing.stamps import location_of
 from haarpoon.indexing.work import Work
 from haarpoon.results import Skipped
 from haarpoon.sources import archives
-from haarpoon.sources.folders import cause
-from haarpoon.sources.problems import BrokenArchiveError, MissingExtraError
+from haarpoon.sources.problems import BrokenArchiveError
 from haarpoon.storage.commit import Addition, Written
 from haarpoon.storage.records import Record
 from haarpoon.workers import ordered_map

@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from haarpoon.entries import Kind, picture_id
-from haarpoon.errors import MissingDecoderError, NotAPictureError, PictureError, TooLargeError
+from haarpoon.errors import (
+    MissingDecoderError,
+    NotAPictureError,
+    PictureError,
+    TooLargeError,
+    cause,
+)
 from haarpoon.imaging.decode import decode
 from haarpoon.imaging.formats import named_like_a_picture
 from haarpoon.imaging.inputs import Picture, content_of, resolve
@@ -21,7 +27,6 @@ from haarpoon.indexing.originals import Originals
 from haarpoon.indexing.scan import EVERYWHERE, Intake
 from haarpoon.matching.recipes import Recipe
 from haarpoon.results import ScanReport, Skipped
-from haarpoon.sources.folders import cause
 from haarpoon.storage.commit import Addition
 from haarpoon.storage.records import Record, added_key
 from haarpoon.workers import batched, ordered_map

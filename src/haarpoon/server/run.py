@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import uvicorn
 
-from haarpoon.errors import InputError
+from haarpoon.errors import InputError, cause
 from haarpoon.report.text import visible
 from haarpoon.server.app import create_app
 from haarpoon.server.served import ServedIndex
@@ -51,9 +51,9 @@ def _listener(settings: Settings) -> socket.socket:
     try:
         listener = socket.create_server((settings.host, port), family=family, backlog=2048)
     except (OSError, TypeError) as error:
-        cause = str(getattr(error, "strerror", error)).partition(" (")[0].lower()
+        why = cause(error).partition(" (")[0]
         raise InputError(
-            f"cannot listen on {visible(settings.host)}, port {port} ({cause}): "
+            f"cannot listen on {visible(settings.host)}, port {port} ({why}): "
             "choose another --host or --port"
         ) from error
     # asyncio turns off Nagle's delay only on sockets that name their protocol.

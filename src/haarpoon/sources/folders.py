@@ -6,7 +6,7 @@ import re
 import stat
 from collections.abc import Iterable, Iterator, Sequence
 
-from haarpoon.errors import cause as cause
+from haarpoon.errors import cause
 from haarpoon.places import CATALOG, JOURNAL, QUARANTINE, PathLike, absolute
 from haarpoon.results import Skipped
 from haarpoon.sources.exclusions import Exclusions

@@ -3,8 +3,7 @@
 import importlib
 from types import ModuleType
 
-from haarpoon.errors import HaarpoonError
-from haarpoon.errors import MissingExtraError as MissingExtraError
+from haarpoon.errors import HaarpoonError, MissingExtraError
 
 
 class BrokenArchiveError(HaarpoonError):

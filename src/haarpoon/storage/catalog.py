@@ -9,7 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from haarpoon.errors import DamagedIndexError, HaarpoonError, IndexNotFoundError, StorageError
+from haarpoon.errors import (
+    DamagedIndexError,
+    HaarpoonError,
+    IndexNotFoundError,
+    StorageError,
+    cause,
+)
 from haarpoon.places import CATALOG
 from haarpoon.storage.forking import resting_lock
 
@@ -93,9 +99,9 @@ class Catalog:
             "and if that cannot mend it, restore a backup or index into a new folder"
         )
 
-    def unwritable(self, cause: str) -> StorageError:
+    def unwritable(self, why: str) -> StorageError:
         return StorageError(
-            f"cannot write the index at {self.folder} ({cause}): "
+            f"cannot write the index at {self.folder} ({why}): "
             "free some space, check its permissions, or choose another with --index"
         )
 
@@ -134,11 +140,11 @@ class Catalog:
                 self._refuse_unless(create)
                 folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            cause = str(error.strerror).lower()
             if create:
-                raise self.unwritable(cause) from error
+                raise self.unwritable(cause(error)) from error
             raise IndexNotFoundError(
-                f"cannot open the index at {folder} ({cause}): check its path and permissions"
+                f"cannot open the index at {folder} ({cause(error)}): "
+                "check its path and permissions"
             ) from error
 
     def _refuse_unless(self, create: bool) -> None:

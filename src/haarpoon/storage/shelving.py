@@ -10,7 +10,7 @@ import numpy as np
 
 from haarpoon.arrays import Bytes, Ints, Mask, among, frozen
 from haarpoon.entries import FEATURES
-from haarpoon.errors import StorageError
+from haarpoon.errors import StorageError, cause
 from haarpoon.postings.shelf import LatePostings, Postings, Shelf, Track
 from haarpoon.storage.catalog import SEGMENTS, Catalog
 from haarpoon.storage.forking import RenewedLock
@@ -95,7 +95,7 @@ class Shelving:
         except SegmentError as error:
             raise self.catalog.damaged(str(error)) from error
         except OSError as error:
-            raise self.catalog.unwritable(str(error.strerror or error).lower()) from error
+            raise self.catalog.unwritable(cause(error)) from error
 
     def snapshot(self) -> Snapshot:
         version = self.catalog.version()
