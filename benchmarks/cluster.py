@@ -15,11 +15,9 @@ import json
 import shutil
 import subprocess
 import sys
-from contextlib import contextmanager
-
-import distributed
 
 from benchmarks import cluster_data
+from benchmarks.loopback import local_cluster
 from benchmarks.timing import HAARPOON, parser_of, row, timed
 
 PARTS = "shards", "workers", "namespaces", "signatures"
@@ -42,22 +40,6 @@ def shards(photos, out, count):
         row(name, f"{min(each).seconds:.1f}", f"{min(each).cpu:.1f}")
 
 
-@contextmanager
-def local_cluster(workers):
-    # Every address is spelled out: by default, the dashboard listens on all interfaces.
-    with distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        processes=True,
-        protocol="tcp://",
-        host="127.0.0.1",
-        scheduler_port=0,
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-    ) as cluster:
-        yield "--cluster", cluster.scheduler_address
-
-
 def workers(photos, out, count):
     small, large = (cluster_data.pictures(photos, out, size) / "shards" for size in (2000, count))
 
@@ -69,8 +51,8 @@ def workers(photos, out, count):
 
     runs = {"the pool, 2 threads": job("--workers", 2)}
     for name, size in ("two workers", 2), ("one worker", 1):
-        with local_cluster(size) as options:
-            runs[name] = job(*options)
+        with local_cluster(size) as cluster:
+            runs[name] = job("--cluster", cluster.scheduler_address)
     row(f"{count:,} pictures on", "index, s", "dupes, s", "Client's CPU s", "Groups", "The same")
     expected = runs["the pool, 2 threads"][1].out
     for name, (indexed, found) in runs.items():

@@ -37,7 +37,7 @@ def making(folder):
 
 def loaded(photos):
     cv2.setNumThreads(1)
-    paths = sorted(path for path in photos.rglob("*") if path.suffix.lower() in edits.SUFFIXES)
+    paths = edits.photos_in(photos)
     return list(
         ordered_map(lambda p: np.asarray(Image.open(p).convert("RGB").resize((192, 192))), paths)
     )

@@ -29,7 +29,7 @@ def prepare(photos, out, seed):
     """Write the edit benchmark, and return the photos that it does not use."""
     listed = out / "fillers.txt"
     if not listed.exists():
-        found = sorted(p for p in photos.rglob("*") if p.suffix.lower() in edits.SUFFIXES)
+        found = edits.photos_in(photos)
         distinct = edits.distinct(found)
         random.Random(seed).shuffle(distinct)
         (out / "half").mkdir(parents=True)

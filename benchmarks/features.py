@@ -46,7 +46,7 @@ with ThreadPoolExecutor(cores) as pool:
 
 
 def inputs(photos, out, raw, clip_art):
-    found = samples.photos_in(photos)
+    found = edits.photos_in(photos)
 
     def copies_of(paths):
         return lambda rng, path: shutil.copy(
@@ -75,7 +75,7 @@ def inputs(photos, out, raw, clip_art):
     if raw:
         yield "40 RAW files", samples.made(out / "raw", 40, raws)
     if clip_art:
-        drawings = [p for p in samples.photos_in(clip_art) if p.stat().st_size < 200_000]
+        drawings = [p for p in edits.photos_in(clip_art) if p.stat().st_size < 200_000]
         chosen = random.Random(0).sample(drawings, 1500)
         yield "1,500 pieces of clip art", samples.made(out / "clip-art", 1500, copies_of(chosen))
 
@@ -125,8 +125,8 @@ def served_times(index, paths):
 
 def single_calls(photos, out):
     """One picture at a time, in a process that is warm, beside decoding it."""
-    found = samples.photos_in(photos)
-    large = samples.photos_in(samples.large_jpegs(found, out, 150))[:30]
+    found = edits.photos_in(photos)
+    large = edits.photos_in(samples.large_jpegs(found, out, 150))[:30]
     with tempfile.TemporaryDirectory(dir=out) as place, haarpoon.Index(place) as index:
         index.scan(photos)
         for name, paths in ("400 px", found[:200]), ("12 MP", large):
@@ -147,7 +147,7 @@ def single_calls(photos, out):
 
 def main(photos, out, raw, clip_art):
     out.mkdir(parents=True, exist_ok=True)
-    first = samples.photos_in(photos)[0]
+    first = edits.photos_in(photos)[0]
     one = samples.made(out / "one", 1, lambda rng, path: shutil.copy(first, f"{path}.jpg"))
     jobs(one, out)
     start = jobs(one, out)

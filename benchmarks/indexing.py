@@ -9,7 +9,7 @@ import tempfile
 from PIL import Image
 
 import haarpoon
-from benchmarks import samples
+from benchmarks import edits, samples
 from benchmarks.peers import phash
 from benchmarks.timing import HAARPOON, cpu_of, median_run, parser_of, row, timed
 
@@ -30,7 +30,7 @@ def decode(path):
 
 def per_picture(name, folder, out):
     """The least of three rounds, after one picture has loaded each side's code."""
-    paths, own, peer, floor = samples.photos_in(folder), [], [], []
+    paths, own, peer, floor = edits.photos_in(folder), [], [], []
     haarpoon.Index().search(paths[0], within=paths[0]), phash(paths[0])
     for _ in range(3):
         with tempfile.TemporaryDirectory(dir=out) as place, haarpoon.Index(place) as index:
@@ -51,7 +51,7 @@ def per_picture(name, folder, out):
 
 def main(photos, out):
     out.mkdir(parents=True, exist_ok=True)
-    found = samples.photos_in(photos)
+    found = edits.photos_in(photos)
     per_picture("12-megapixel JPEGs", samples.large_jpegs(found, out, 40), out)
     row("Index size", f"{per_picture('400 px JPEGs', photos, out):,.0f} bytes a photo", "", "")
 

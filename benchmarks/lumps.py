@@ -48,7 +48,7 @@ def lumps(photos):
 
 
 def main(photos, out, size, check_up_to):
-    found = samples.photos_in(photos)
+    found = edits.photos_in(photos)
     (pair := out / "pair").mkdir(parents=True, exist_ok=True)
     shutil.copy(found[1], pair / "original.jpg")
     edits.trim(edits.load(found[1]), random.Random(0), None).save(pair / "copy.jpg")

@@ -14,7 +14,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from benchmarks import edits, samples
+from matplotlib.figure import Figure
+
+from benchmarks import edits, plots, samples
 from benchmarks.timing import HAARPOON, parser_of, row, timed
 
 RIVALS = {
@@ -101,13 +103,8 @@ def race(folder, planted, peers):
 
 
 def plot(panels, path):
-    import matplotlib
-
-    matplotlib.use("Agg")
-    from matplotlib import pyplot
-
-    pyplot.rcParams.update({"svg.hashsalt": "haarpoon", "svg.fonttype": "none"})
-    figure, all_axes = pyplot.subplots(1, 2, figsize=(9, 3.4), sharey=True, layout="constrained")
+    figure = Figure((9, 3.4), layout="constrained")
+    all_axes = figure.subplots(1, 2, sharey=True)
     for axes, (title, results) in zip(all_axes, panels.items(), strict=True):
         results.pop("haarpoon, second run")
         for marker, (name, point) in zip("oDs^vP*X", results.items(), strict=False):
@@ -118,16 +115,14 @@ def plot(panels, path):
         axes.minorticks_off()
     all_axes[0].set_ylabel("planted copies found, %")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)
-    figure.savefig(path, metadata={"Date": None})
+    plots.save(figure, Path(path))
 
 
 def main(photos, out, peers, seed, large, plot_to):
-    found = edits.distinct(samples.photos_in(photos))
+    found = edits.distinct(edits.photos_in(photos))
     sets = {
         f"{len(found):,} small photos": found,
-        f"{large} photos of 12 megapixels": samples.photos_in(
-            samples.large_jpegs(found, out, large)
-        ),
+        f"{large} photos of 12 megapixels": edits.photos_in(samples.large_jpegs(found, out, large)),
     }
     timed(HAARPOON, "dupes", Path(__file__).parents[1] / "examples", "--index", out / "warm")
     panels = {}

@@ -8,8 +8,6 @@ from PIL import Image
 
 from benchmarks import edits
 
-photos_in = edits.photos_in
-
 
 def large_photo(rng, photo, photos, size=(4000, 3000)):
     """Stand in for a camera's file: a photo's layout, other photos' detail, and sensor noise."""

@@ -13,9 +13,10 @@ import statistics
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 import haarpoon
-from benchmarks import edits, peers
+from benchmarks import edits, peers, plots
 from benchmarks.quality import own_answers
 from benchmarks.timing import (
     HAARPOON,
@@ -118,13 +119,8 @@ def additions(folder, sample):
 
 
 def plot(figures, path):
-    import matplotlib
-
-    matplotlib.use("Agg")
-    from matplotlib import pyplot
-
-    pyplot.rcParams.update({"svg.hashsalt": "haarpoon", "svg.fonttype": "none"})
-    figure, axes = pyplot.subplots(figsize=(6.4, 3.6), layout="constrained")
+    figure = Figure((6.4, 3.6), layout="constrained")
+    axes = figure.subplots()
     for name, label in (
         ("FAISS 8 probes, ms", "PDQ in FAISS, 8 orientations, query already hashed"),
         ("search, ms", "haarpoon, whole search from pixels"),
@@ -133,7 +129,7 @@ def plot(figures, path):
         axes.loglog(list(figures), [at[name] for at in figures.values()], "o-", label=label)
     axes.set(xlabel="pictures", ylabel="milliseconds a query")
     axes.legend(frameon=False)
-    figure.savefig(path, metadata={"Date": None})
+    plots.save(figure, Path(path))
 
 
 def main(out, sizes, plot_to):

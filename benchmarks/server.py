@@ -184,7 +184,7 @@ def main():
     parser.add_argument("--minutes", type=float, help="run mixed traffic for this long instead")
     parser.add_argument("--rate", type=float, default=40, help="mixed requests a second")
     args = parser.parse_args()
-    paths = sorted(p for p in args.photos.rglob("*") if p.suffix.lower() in edits.SUFFIXES)
+    paths = edits.photos_in(args.photos)
     if not paths:
         parser.error(f"no photos in {args.photos}")
     photos = list(map(edits.load, random.Random(0).sample(paths, min(len(paths), args.queries))))

@@ -7,7 +7,7 @@ from benchmarks.edits.building import GROUPS, build, read_rows
 from benchmarks.edits.everyday import EVERYDAY, trim
 from benchmarks.edits.hard import HARD, crop, meme, perspective, screenshot
 from benchmarks.edits.partial import PARTIAL
-from benchmarks.edits.photos import SUFFIXES, distinct, load, photos_in
+from benchmarks.edits.photos import distinct, load, photos_in
 from benchmarks.edits.scoring import print_recall, score
 
 __all__ = [
@@ -15,7 +15,6 @@ __all__ = [
     "GROUPS",
     "HARD",
     "PARTIAL",
-    "SUFFIXES",
     "build",
     "crop",
     "distinct",

@@ -89,18 +89,10 @@ def bucket(s3_server, no_real_account, monkeypatch):
 def dask(s3_server):
     """A client of two workers, which have the S3 server's keys in their own environment."""
     distributed = pytest.importorskip("distributed")
+    from benchmarks.loopback import local_cluster
+
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=1,
-            processes=True,
-            protocol="tcp://",
-            host="127.0.0.1",
-            scheduler_port=0,
-            dashboard_address="127.0.0.1:0",
-            worker_dashboard_address="127.0.0.1:0",
-            env=s3_server.environment | {"NO_PROXY": "127.0.0.1"},
-        ) as cluster,
+        local_cluster(2, env=s3_server.environment | {"NO_PROXY": "127.0.0.1"}) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         yield client

@@ -59,7 +59,8 @@ class Stock:
             if part.size
         ]
         if self.pending:
-            owners, rows = map(frozen, self.waiting())
+            owners, rows = self.waiting()
+            owners, rows = frozen(owners), frozen(rows)
             postings = LatePostings(partial(self.track().postings, rows, self.oldest))
             shelves.append(Shelf(rows, owners, np.ones(len(owners), np.bool_), postings))
         return shelves

@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 from haarpoon.arrays import Array, Bytes
-from haarpoon.errors import InputError
+from haarpoon.errors import InputError, cause
 
 
 def read_gray(path: Path) -> Bytes:
@@ -29,5 +29,6 @@ def read_table(path: Path, columns: int, dtype: type) -> Array:
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:
-    reason = getattr(error, "strerror", None) or error
-    return InputError(f"cannot read {path} ({reason}); pass the data set's folder, unpacked whole")
+    return InputError(
+        f"cannot read {path} ({cause(error)}); pass the data set's folder, unpacked whole"
+    )
