@@ -64,3 +64,11 @@ def test_the_original_of_crops_is_kept(tmp_path, zoom, options):
     }
     [group], dropped = listed(tmp_path / "photos", crops | {"original": original}, *options)
     assert dropped == crops.keys() and group["reason"] == "most pixels"
+
+
+def test_quick_takes_no_enlarged_crop_for_the_source_of_a_collage(tmp_path):
+    original = scene(5, (800, 600))
+    crop = original.crop((150, 170, 550, 470)).resize((640, 480))
+    assert listed(tmp_path / "photos", {"original": original, "crop": crop}, "--quick")[1] == {
+        "crop"
+    }

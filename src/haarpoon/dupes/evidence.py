@@ -11,6 +11,7 @@ from haarpoon.matching.pixels import Check
 
 _SMALL_PART = 0.6  # of the area
 _SHRUNK = 1.15  # times the area
+_OVERLAP = 0.1  # of a side, by which the frames of trimmed tiles may overlap
 _SKIPPED = Check("unchecked", None, "the pixel check was skipped (--quick)")
 
 
@@ -48,13 +49,15 @@ class Signatures:
 
     def __init__(self, collection: Collection) -> None:
         self.collection = collection
-        self._findings: dict[tuple[Version, Version], Finding | None] = {}
+        self._findings: dict[Version, dict[Version, Finding | None]] = {}
+        self._tiled: dict[Version, bool] = {}
 
     def finding(self, keeper: Version, copy: Version) -> Finding | None:
         """Return None unless the two match directly."""
-        if (keeper, copy) not in self._findings:
-            self._findings[keeper, copy] = self._find(keeper, copy)
-        return self._findings[keeper, copy]
+        known = self._findings.setdefault(keeper, {})
+        if copy not in known:
+            known[copy] = self._find(keeper, copy)
+        return known[copy]
 
     def _find(self, keeper: Version, copy: Version) -> Finding | None:
         hit: Hit | None = copy.hit
@@ -77,8 +80,18 @@ class Signatures:
         return "the source of a collage" if self._pasted(outer, inner, pose) else None
 
     def _pasted(self, outer: Version, inner: Version, pose: Pose) -> bool:
-        """Guess by size: a crop has the pixels of its place, and a collage shrinks its sources."""
-        return inner.area > _SHRUNK * _share(pose) * outer.area
+        """Without pixels, take for a collage only what shows larger pictures side by side."""
+        if outer not in self._tiled:
+            tiles = [
+                region_of(found.hit.pose)
+                for other, found in self._findings[outer].items()
+                if found and found.hit.pose and _is_shrunk(outer, other, found.hit.pose)
+            ]
+            self._tiled[outer] = len(tiles) > 1 and any(
+                min(tile[axis + 2] for tile in tiles) - max(tile[axis] for tile in tiles) < _OVERLAP
+                for axis in (0, 1)
+            )
+        return self._tiled[outer] and _is_shrunk(outer, inner, pose)
 
     def _frames(self, outer: Version, inner: Version) -> bool:
         """Is one just the other, at no larger a size, with a border or a caption bar added?"""
@@ -98,6 +111,11 @@ class Signatures:
 
     def damaged(self, version: Version) -> bool:
         return False
+
+
+def _is_shrunk(outer: Version, inner: Version, pose: Pose) -> bool:
+    """Is the inner picture a small part of the outer, with more pixels than its place there?"""
+    return _share(pose) <= _SMALL_PART and inner.area > _SHRUNK * _share(pose) * outer.area
 
 
 def _share(pose: Pose) -> float:
