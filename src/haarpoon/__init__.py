@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from haarpoon.index import Index
     from haarpoon.jobs.comparison import compare
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "CheckReport",
     "CleanupError",

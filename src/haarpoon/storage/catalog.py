@@ -160,6 +160,7 @@ class Catalog:
     def _recipe(self, new: Mapping[str, Any] | None) -> dict[str, Any]:
         self.query("PRAGMA synchronous = FULL")
         self.query("PRAGMA cache_size = -32000")
+        self.query("PRAGMA temp_store = MEMORY")  # or each long INSERT writes a journal of its own
         if not self.query("SELECT 1 FROM sqlite_master"):
             self._refuse_unless(new is not None)
             self.query("PRAGMA auto_vacuum = FULL")
