@@ -9,13 +9,12 @@ import numpy as np
 
 from haarpoon.arrays import Array
 from haarpoon.imaging.jpeg import Header, read_header
-from haarpoon.matching.pixels.huffman import PADDING, TABLE_SIZE, decode_scan, lookup_table
+from haarpoon.matching.pixels.huffman import PADDING, TABLE_SIZE, decode_scan, lookup_table, unstuff
 from haarpoon.matching.pixels.scans import MAX_PIXELS
 
 _BASELINE, _EXTENDED, _PROGRESSIVE = 0xC0, 0xC1, 0xC2
 _TABLES, _END, _SCAN, _INTERVAL = 0xC4, 0xD9, 0xDA, 0xDD
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
-_RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 _SPARE_BYTES = 16  # that some encoders leave after a scan
 
 
@@ -44,7 +43,7 @@ def coefficients(data: bytes, keep: bool = True) -> list[Array] | None:
             elif marker == _INTERVAL:
                 interval = int.from_bytes(fields)
             elif marker == _SCAN:
-                frame.add(fields, _RESTART.sub(b"", coded) if interval else coded, tables, interval)
+                frame.add(fields, coded, tables, interval)
     except BrokenScanError:
         raise
     except (LookupError, ValueError):  # such as video frames, which leave their tables out
@@ -112,14 +111,16 @@ class _Frame:
                 start = self.starts[component] + 64 * columns * y + x
                 place = (start, 64 * columns * down, across, columns) if self.keep else (0, 0, 0, 1)
                 layout.append((component, slots[0], slots[-1], *place))
-        coded = coded.rstrip(b"\xff").replace(b"\xff\0", b"\xff")
+        data = np.empty(len(coded) + PADDING, np.uint8)
+        end = unstuff(np.frombuffer(coded.rstrip(b"\xff"), np.uint8), interval > 0, data)
+        data[end : end + PADDING] = 0
         read = decode_scan(
-            np.frombuffer(coded + bytes(PADDING), np.uint8),
+            data[: end + PADDING],
             np.array([known[table] for table in used], np.int32).reshape(-1, TABLE_SIZE),
             np.array(layout, np.int64).reshape(-1, 7),
             np.array([*grid, interval], np.int64),
             np.array([first, last, bits >> 4, bits & 15], np.int64),
             self.values,
         )
-        if read < 0 or len(coded[read // 8 :].rstrip(b"\0\xff")) > _SPARE_BYTES:
+        if read < 0 or len(data[read // 8 : end].tobytes().rstrip(b"\0\xff")) > _SPARE_BYTES:
             raise BrokenScanError

@@ -5,7 +5,7 @@ from PIL import Image
 
 from haarpoon.arrays import Array, Bytes
 from haarpoon.imaging.decode import decode
-from haarpoon.matching.pixels.images import image_of
+from haarpoon.imaging.pixels import image_of
 
 _SIDE = 640  # strokes are compared at no more than this
 _ALIKE_FROM_AFAR = 0.7  # correlations

@@ -9,8 +9,8 @@ from PIL import Image, JpegImagePlugin
 
 from haarpoon.arrays import Array, Bytes, Floats
 from haarpoon.imaging.jpeg import decode_jpeg
+from haarpoon.imaging.pixels import image_of
 from haarpoon.matching.pixels import vp8
-from haarpoon.matching.pixels.images import image_of
 from haarpoon.matching.pixels.scans import Scans
 
 COARSEST_EARLIER = 50  # the lowest quality of a save between a source and its copy

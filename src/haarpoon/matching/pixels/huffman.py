@@ -134,6 +134,20 @@ def _refined_band(
 
 
 @kernel
+def unstuff(coded: Bytes, restarts: bool, out: Bytes) -> int:
+    """Copy a scan without its stuffed zeros and restart markers. Return the new length."""
+    length = before = 0
+    for byte in coded:
+        if before != 0xFF or not (byte == 0 or (restarts and 0xD0 <= byte <= 0xD7)):
+            out[u64(length)] = byte
+            length += 1
+        elif byte:
+            length -= 1
+        before = byte
+    return length
+
+
+@kernel
 def decode_scan(
     data: Bytes, tables: Array, layout: Ints, grid: Ints, band: Ints, out: Array
 ) -> int:

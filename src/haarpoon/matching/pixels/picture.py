@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFont
 from haarpoon.arrays import Array, Bytes, Mask
 from haarpoon.imaging.decode import decode
 from haarpoon.matching.matcher import IN_PLACE, Pose, inverse
-from haarpoon.matching.pixels.images import flattened
+from haarpoon.matching.pixels.flattening import flattened
 from haarpoon.matching.pixels.subject import Subject
 
 PANEL = 900  # the longer side of each half

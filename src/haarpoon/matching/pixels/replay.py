@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from haarpoon.arrays import Array, Bytes
+from haarpoon.imaging.pixels import image_of
 from haarpoon.matching.pixels import residual, vp8
-from haarpoon.matching.pixels.images import image_of
 from haarpoon.matching.pixels.remake import Remake
 
 _PILLOW = {

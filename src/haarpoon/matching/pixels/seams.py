@@ -5,8 +5,8 @@ from PIL import Image
 
 from haarpoon.arrays import Array
 from haarpoon.imaging.decode import decode
+from haarpoon.imaging.pixels import image_of
 from haarpoon.matching.matcher import Pose, inverse
-from haarpoon.matching.pixels.images import image_of
 
 _SIDE, _MARGIN = 96, 8  # cells across the inner picture, and around it
 _SLACK = 3  # cells by which a pose may be off

@@ -6,7 +6,7 @@ import numpy as np
 
 from haarpoon.arrays import Array, Bytes
 from haarpoon.matching.pixels import colors
-from haarpoon.matching.pixels.images import flattened
+from haarpoon.matching.pixels.flattening import flattened
 from haarpoon.matching.pixels.outcome import Check, Source
 from haarpoon.matching.pixels.subject import Content
 from haarpoon.matching.pixels.turns import Turn

@@ -1,12 +1,9 @@
-"""Pixels as Pillow images."""
+"""Transparent pixels as they show on a plain ground."""
 
 from PIL import Image
 
 from haarpoon.arrays import Bytes
-
-
-def image_of(pixels: Bytes) -> Image.Image:
-    return Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels)
+from haarpoon.imaging.pixels import image_of
 
 
 def flattened(pixels: Bytes, ground: int, mode: str = "RGB") -> Image.Image:
