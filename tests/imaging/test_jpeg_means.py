@@ -74,6 +74,15 @@ def test_other_kinds_are_left_to_libjpeg(mode, options):
     assert np.array_equal(rough.pixels, decode(data, at_least=16).pixels)
 
 
+@pytest.mark.parametrize(("segments", "tables"), [(1, 3000), (200, 1)])
+def test_a_flood_of_tables_is_left_to_libjpeg(segments, tables):
+    fields = b"".join(b"\3\1" + bytes(15) + bytes([number % 200]) for number in range(tables))
+    plain = encoded(scene(1).convert("L"))
+    data = plain[:2] + segments * (b"\xff\xc4" + (len(fields) + 2).to_bytes(2) + fields) + plain[2:]
+    assert quick(data) is None
+    assert outcome(data, rough=True) == outcome(plain)
+
+
 def outcome(data, **options):
     try:
         return decode(data, at_least=4, **options).pixels.tobytes()

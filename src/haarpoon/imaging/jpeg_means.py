@@ -15,6 +15,7 @@ from haarpoon.imaging.jpeg import Header
 from haarpoon.imaging.jpeg_skipping import SPARE, read_means, unstuff
 
 _MOST_SEGMENTS = 1000
+_MOST_TABLES = 16  # A scan can use eight. One takes 18 bytes to define, and 130 KB to build.
 _TO_RGB = (
     *(1, 0, 1.402, -128 * 1.402),
     *(1, -0.344136, -0.714136, 128 * (0.344136 + 0.714136)),
@@ -57,11 +58,13 @@ def block_means(data: bytes, header: Header) -> Image.Image | None:
 def _scan(data: bytes, header: Header) -> tuple[Ints, Array, int, int]:
     """Return each component's row and the tables for `read_means`, the interval and the start."""
     names, choices = header.components[::3], header.components[2::3]
-    tables: dict[int, Array] = {}
+    defined: list[tuple[int, Array]] = []
     steps, interval, is_rgb = dict[int, int](), 0, names == b"RGB"
     for marker, fields, _ in islice(jpeg_tables.segments(data), _MOST_SEGMENTS):
         if marker == jpeg_tables.HUFFMAN_TABLES:
-            tables.update(jpeg_tables.huffman_tables(fields))
+            defined += islice(jpeg_tables.huffman_tables(fields), _MOST_TABLES + 1)
+            if len(defined) > _MOST_TABLES:
+                raise ValueError("too many tables")
         elif marker == jpeg_tables.STEP_TABLES and not len(fields) % 65:
             steps.update(zip(fields[::65], fields[1::65], strict=True))
         elif marker == jpeg_tables.STEP_TABLES:
@@ -80,5 +83,5 @@ def _scan(data: bytes, header: Header) -> tuple[Ints, Array, int, int]:
         (number, *map(slots.index, pair), steps[choice])
         for number, (pair, choice) in enumerate(zip(used, choices, strict=True))
     ]
-    start = header.first_scan + 4 + len(fields)
+    tables, start = dict(defined), header.first_scan + 4 + len(fields)
     return np.array(components, np.int64), np.array([tables[s] for s in slots]), interval, start
