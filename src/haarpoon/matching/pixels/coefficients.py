@@ -2,19 +2,17 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from haarpoon.arrays import Array
-from haarpoon.imaging.jpeg import Header, read_header
+from haarpoon.imaging.jpeg import Header, next_marker, read_header
 from haarpoon.matching.pixels.huffman import PADDING, TABLE_SIZE, decode_scan, lookup_table, unstuff
 from haarpoon.matching.pixels.scans import MAX_PIXELS
 
 _BASELINE, _EXTENDED, _PROGRESSIVE = 0xC0, 0xC1, 0xC2
 _TABLES, _END, _SCAN, _INTERVAL = 0xC4, 0xD9, 0xDA, 0xDD
-_MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd7\xff]")
 _SPARE_BYTES = 16  # that some encoders leave after a scan
 
 
@@ -53,11 +51,11 @@ def coefficients(data: bytes, keep: bool = True) -> list[Array] | None:
 
 def _segments(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
     """Yield each marker, its fields, and what lies between them and the next marker."""
-    match = _MARKER.search(data, 2)
+    match = next_marker(data, 2)
     while match and (marker := data[match.start() + 1]) != _END:
         start = match.end()
         end = start + max(int.from_bytes(data[start : start + 2]), 2)
-        match = _MARKER.search(data, end)
+        match = next_marker(data, end)
         yield marker, data[start + 2 : end], data[end : match.start() if match else None]
 
 
