@@ -28,6 +28,12 @@ def zstd_of(files):
     return pytest.importorskip("pyarrow").compress(tar_of(files), "zstd", asbytes=True)
 
 
+def pzstd_of(files):
+    """pzstd puts a skippable frame, which holds its length, before each frame."""
+    frame = zstd_of(files)
+    return b"\x50\x2a\x4d\x18\4\0\0\0" + len(frame).to_bytes(4, "little") + frame
+
+
 PACKERS = {
     "pax.tar": tar_of,
     "gnu.tar": lambda files: tar_of(files, format=tarfile.GNU_FORMAT),
@@ -36,6 +42,7 @@ PACKERS = {
     "a.tar.bz2": lambda files: tar_of(files, "bz2"),
     "a.txz": lambda files: tar_of(files, "xz"),
     "a.tar.zst": zstd_of,
+    "parallel.tzst": pzstd_of,
     "misnamed.tar": lambda files: tar_of(files, "gz"),
     "deflated.zip": zip_of,
     "stored.cbz": lambda files: zip_of(files, zipfile.ZIP_STORED),
@@ -364,3 +371,27 @@ def test_a_categorical_column_of_pictures_is_read(tmp_path):
     with haarpoon.Index() as index:
         assert index.scan(path).added == 2
         assert index.read(f"{path}!image/1") == photo(1)
+
+
+def test_a_column_named_like_another_s_field_is_read(tmp_path):
+    columns = {"image": [{"bytes": photo(0), "path": None}], "image.bytes": [photo(1)]}
+    path = written(tmp_path / "a.parquet", table_of(columns))
+    with haarpoon.Index() as index:
+        assert index.scan(path).added == 2
+        assert [index.read(f"{path}!{name}/0") for name in columns] == [photo(0), photo(1)]
+
+
+def test_columns_of_one_name_are_refused_rather_than_half_read(tmp_path):
+    arrow = pytest.importorskip("pyarrow")
+    pair = arrow.StructArray.from_arrays([[photo(0)], [photo(1)]], ["image", "image"])
+    for columns in {"pair": pair}, arrow.RecordBatch.from_struct_array(pair):
+        with haarpoon.Index() as index:
+            [skipped] = index.scan(written(tmp_path / "a.parquet", table_of(columns))).skipped
+        assert "two of its columns have the name 'image'" in skipped.reason
+
+
+@pytest.mark.parametrize("url", ["s3a://key:SEC/RET@b/a.tar", "s3a://b/a.tar?Signature=SECRET@"])
+def test_a_refused_url_is_named_without_its_secret(url):
+    for command in "index", "search", "dupes":
+        outcome = run(command, url)
+        assert outcome.status == 2 and "s3a://b/a.tar is a URL" in outcome.err

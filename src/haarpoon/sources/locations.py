@@ -11,6 +11,7 @@ from haarpoon.places import PathLike
 from haarpoon.sources.folders import SCHEME, roots_of, within
 
 INTO = b"!"  # between an archive's location and a member's name
+_SECRETS = rb"(?s)(?<=://)[^?]*@|\?.*"  # a URL's user and password, and a presigned one's query
 _SUFFIXES = (
     *(b".zip", b".cbz", b".parquet", b".tar", b".tgz", b".tbz2", b".txz", b".tzst"),
     *(b".tar.gz", b".tar.bz2", b".tar.xz", b".tar.zst"),
@@ -74,7 +75,8 @@ def locations_of(paths: Iterable[PathLike]) -> list[bytes]:
         if is_remote(name):
             urls.add(_url(name))
         elif re.match(rb"\w+://", name) and not os.path.lexists(name):
-            raise InputError(f"{os.fsdecode(name)} is a URL: only s3:// is read, so download it")
+            shown = os.fsdecode(re.sub(_SECRETS, b"", name))
+            raise InputError(f"{shown} is a URL: only s3:// is read, so download it")
         elif is_archive(os.path.expanduser(name)):
             archives.append(path)
         else:

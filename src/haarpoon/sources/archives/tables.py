@@ -16,7 +16,7 @@ from haarpoon.sources.archives.member import (
     Way,
     place_of,
 )
-from haarpoon.sources.problems import from_extra
+from haarpoon.sources.problems import BrokenArchiveError, from_extra
 
 _BATCH_BYTES, _BATCH_ROWS = 4 << 20, 64
 _ONLY_A_PATH = "the table holds only its path: index the folder that holds the file"
@@ -60,7 +60,8 @@ def _of_group(
         return
     rows = min(_BATCH_ROWS, _BATCH_BYTES // each + 1)
     for batch in table.iter_batches(rows, [number], [column], use_threads=False):
-        for row, cell in enumerate(batch.column(0), first):
+        # By name, since asking for a column "a.b" also brings the field b of a column "a".
+        for row, cell in enumerate(batch.column(column), first):
             for name, data in unpack(f"{column}/{row}", cell):
                 if wanted.name(name.encode(), place):
                     yield _member(name.encode(), place, data)
@@ -76,7 +77,11 @@ def _member(name: bytes, place: int, data: bytes | None) -> Member:
 
 
 def _unpackers(fields: Any) -> dict[str, _Unpack]:
-    return {field.name: unpack for field in fields if (unpack := _unpacker(field.type))}
+    found = {field.name: unpack for field in fields if (unpack := _unpacker(field.type))}
+    for name in found:
+        if len(fields.get_all_field_indices(name)) > 1:
+            raise BrokenArchiveError(f"two of its columns have the name {name!r}: rename one")
+    return found
 
 
 def _unpacker(kind: Any) -> _Unpack | None:

@@ -7,6 +7,7 @@ sizes of long names. Only names and sizes matter here, in their ustar, GNU and p
 import bz2
 import gzip
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
@@ -18,6 +19,8 @@ _BLOCK = 512
 _END = bytes(_BLOCK)
 _REGULAR, _PAX, _LONG_NAME, _NO_BODY = b"0\x007", b"xX", b"L"[0], b"123456"
 _MOST_HEADER = _CHUNK = 1 << 20
+# A frame, or a skippable one, with which pzstd starts.
+_ZSTANDARD = re.compile(rb"\x28\xb5\x2f\xfd|[\x50-\x5f]\x2a\x4d\x18")
 
 
 def members(file: BinaryIO, wanted: Wanted) -> Iterator[Member]:
@@ -76,7 +79,7 @@ def _decompressed(file: BinaryIO) -> Any:
         return bz2.BZ2File(file)
     if head.startswith(b"\xfd7zXZ\0"):
         return lzma.LZMAFile(file)
-    if head.startswith(b"\x28\xb5\x2f\xfd"):
+    if _ZSTANDARD.match(head):
         arrow = from_extra("pyarrow", "parquet", "Zstandard needs")
         return arrow.input_stream(file, compression="zstd", buffer_size=1 << 16)
     return file
