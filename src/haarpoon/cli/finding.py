@@ -113,7 +113,7 @@ def compare(
     /,
     *,
     picture: Location | None = None,
-    # Unused, but taken, so that a script can pass the same options to every command.
+    # Unused, but taken, so that a script can pass it the options of search and dupes.
     index: Annotated[str | None, Parameter(show=False)] = None,
     workers: Annotated[int | None, Parameter(show=False)] = None,
     json: Json = False,
