@@ -1,7 +1,11 @@
 """Searches that overlap go to more processes."""
 
+import asyncio
 import os
+import shutil
 import signal
+import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -9,6 +13,9 @@ from contextlib import suppress
 import psutil
 import pytest
 from pictures import encoded, scene
+
+from haarpoon import Index
+from haarpoon.server.crew import Crew
 
 QUERIES = [encoded(scene(seed), quality=50) for seed in range(4)]
 
@@ -29,9 +36,14 @@ def answer(ask):
     return response.status_code, response.json()
 
 
+def is_crew(child):
+    with suppress(psutil.NoSuchProcess):
+        return "haarpoon.server.crew" in child.cmdline()
+
+
 def crew_of(process):
     children = psutil.Process(process.pid).children()
-    return [child for child in children if "--multiprocessing-fork" in child.cmdline()]
+    return [child for child in children if is_crew(child)]
 
 
 def crowd(process, client):
@@ -76,7 +88,7 @@ def test_they_see_changes_are_replaced_and_end_with_a_killed_server(crowded):
 
     first = crew_of(process)
     first[0].kill()
-    assert_ended(first)
+    assert_ended(first[:1])
     crowd(process, client)
 
     second = crew_of(process)
@@ -88,7 +100,84 @@ def test_they_see_changes_are_replaced_and_end_with_a_killed_server(crowded):
 def test_a_signal_to_all_of_them_stops_the_server_cleanly(crowded, number):
     process, _ = crowded
     crew = crew_of(process)
-    os.killpg(process.pid, number)
+    for each in *crew, process:
+        each.send_signal(number)
     assert "Traceback" not in "".join(process.communicate(timeout=300))
     assert process.returncode == 0
     assert_ended(crew)
+
+
+def test_a_replaced_index_gets_no_crew_and_fails_the_health_check(launch, tmp_path):
+    folder = tmp_path / "served"
+    process, client = launch("--workers", "2", "--index", str(folder))
+    client.put("/api/pictures?key=old", content=QUERIES[0]).raise_for_status()
+    ask = questions(client)[0]
+    alone = answer(ask)
+    shutil.rmtree(folder)
+    Index(folder).close()
+    with ThreadPoolExecutor(5) as pool:
+        warning = pool.submit(next, (line for line in process.stderr if "Compiling" not in line))
+        try:
+            while not warning.done():
+                assert list(pool.map(answer, 8 * [ask])) == 8 * [alone]
+            health = client.get("/health")
+        finally:
+            process.kill()
+    assert "no more processes" in warning.result()
+    assert (health.status_code, "restart the server" in health.text) == (503, True)
+
+
+def with_crew(steps):
+    """Run `steps` with a crew of one, whose state is an empty list."""
+
+    async def main():
+        crew = Crew(list, 1)
+        try:
+            await asyncio.wait_for(steps(crew), 120)
+        finally:
+            await crew.close()
+
+    asyncio.run(main())
+
+
+async def until(condition):
+    while not condition():
+        await asyncio.sleep(0.005)
+
+
+def die_while_answering(state):
+    threading.Timer(0.1, os._exit, [1]).start()
+    return bytes(1 << 22)
+
+
+def test_death_in_the_middle_of_an_answer_fails_only_the_jobs_under_way():
+    async def steps(crew):
+        await until(crew.is_ready)
+        [member] = crew_of(psutil.Process())
+        jobs = asyncio.gather(crew.run(die_while_answering), crew.run(len), return_exceptions=True)
+        await asyncio.sleep(0)
+        assert_ended([member])  # This holds up the loop, so the answer sticks in the pipe.
+        assert [type(error) for error in await jobs] == [BrokenPipeError] * 2
+        await until(crew.is_ready)
+        assert await crew.run(len) == 0
+
+    with_crew(steps)
+
+
+def test_a_process_that_is_killed_as_it_starts_is_replaced():
+    async def steps(crew):
+        assert not crew.is_ready()
+        await until(lambda: crew_of(psutil.Process()))
+        crew_of(psutil.Process())[0].kill()
+        await until(crew.is_ready)
+        assert await crew.run(len) == 0
+
+    with_crew(steps)
+
+
+def test_scripts_in_the_working_folder_are_not_imported(tmp_path, monkeypatch):
+    (tmp_path / "pickle.py").write_text("open('ran', 'w')")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sys.path", [path for path in sys.path if path])
+    with_crew(lambda crew: until(crew.is_ready))
+    assert not (tmp_path / "ran").exists()

@@ -32,7 +32,7 @@ def create_app(
 ) -> FastAPI:
     """Serve an index, which the caller closes after the application has shut down.
 
-    `processes` lets searches spread over more processes. Those import the main module again.
+    `processes` lets searches spread over more processes.
     """
     service = Service(index, settings or Settings(), processes)
     metrics = Metrics(lambda: len(index), service.lanes)
@@ -40,7 +40,7 @@ def create_app(
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
         yield
-        service.close()
+        await service.close()
 
     async def refuse(request: Request, error: Exception) -> Response:
         return refusal(error, iqdb=service.settings.iqdb)
@@ -78,6 +78,7 @@ def _monitoring(service: Service, metrics: Metrics) -> APIRouter:
 
     @router.get("/health", response_model=Health)
     def get_health() -> Response:
+        service.index.require_identity(service.index.identity)
         return json_answer(record(Health("ok", len(service.index))))
 
     @router.get("/metrics", response_class=Response)

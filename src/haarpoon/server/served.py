@@ -11,11 +11,12 @@ import numpy as np
 
 from haarpoon.arrays import Bytes
 from haarpoon.entries import Entry
+from haarpoon.errors import StorageError
 from haarpoon.index import Index
 from haarpoon.indexing.scope import Members, signature_in
 from haarpoon.matching.matcher import Hit, Pose, best_of_each
 from haarpoon.matching.recipes import Signature
-from haarpoon.places import PathLike
+from haarpoon.places import CATALOG, PathLike
 from haarpoon.postings.shelf import Shelf
 
 
@@ -24,6 +25,14 @@ class ServedIndex(Index):
         super().__init__(path, progress=self._stop_if_asked, **options)
         self.recipe, self.stopping = self._recipe, threading.Event()
         self._counted: tuple[object, int] = None, 0
+        self.identity = self._identity_now()
+
+    def require_identity(self, identity: object) -> None:
+        """Fail if the folder no longer holds the index that had this `identity`."""
+        if self._identity_now() != identity:
+            raise StorageError(
+                f"the index at {self.path} was deleted or replaced: restart the server"
+            )
 
     def version(self) -> object:
         """Return a value that differs after any commit, by this process or another."""
@@ -57,6 +66,12 @@ class ServedIndex(Index):
         if (version := self.version()) != self._counted[0]:
             self._counted = version, super().__len__()
         return self._counted[1]
+
+    def _identity_now(self) -> object:
+        try:
+            return self.path and (self.path / CATALOG).stat().st_ino
+        except OSError:
+            return None
 
     def _stop_if_asked(self, stage: str, done: int, total: int | None) -> None:
         if self.stopping.is_set():

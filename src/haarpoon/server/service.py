@@ -2,7 +2,6 @@
 
 import gc
 from collections.abc import Callable
-from concurrent.futures import BrokenExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -41,13 +40,14 @@ class Service:
         )
         self._crew: Crew[Service] | None = None
         if processes and index.path and threads > 1:
-            self._crew = Crew(partial(_twin, index.path, settings), min(threads, _MOST_PROCESSES))
+            twin = partial(_twin, index.path, index.identity, settings)
+            self._crew = Crew(twin, min(threads, _MOST_PROCESSES))
 
     async def search(self, job: Callable[["Service"], Response], upload: bytes = b"") -> Response:
         """Run a search on a thread or, if it is not the only one, in another process."""
         crowded = self.searches.jobs and len(upload) <= _SMALL_UPLOAD
         if crowded and self._crew and self._crew.is_ready():
-            with suppress(BrokenExecutor, OSError), self.searches.place():
+            with suppress(BrokenPipeError), self.searches.place():
                 return await self._crew.run(job)
         return await self.searches.run(partial(job, self))
 
@@ -70,12 +70,12 @@ class Service:
         )
         return [match for match in matches if match.key != key][:limit]
 
-    def close(self) -> None:
+    async def close(self) -> None:
         self.finder.close()
         for lane in self.lanes:
             lane.close()
         if self._crew:
-            self._crew.close()
+            await self._crew.close()
 
 
 def load_kernels(iqdb: bool) -> None:
@@ -90,9 +90,10 @@ def load_kernels(iqdb: bool) -> None:
         iqdb_signatures([])
 
 
-def _twin(folder: Path, settings: Settings) -> Service:
+def _twin(folder: Path, identity: object, settings: Settings) -> Service:
     """Make the service again, in a process of the crew."""
     service = Service(ServedIndex(folder, create=False), settings)
+    service.index.require_identity(identity)
     load_kernels(settings.iqdb)
     gc.freeze()
     return service
