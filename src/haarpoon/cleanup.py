@@ -14,7 +14,7 @@ from haarpoon.cleaning.runs import Run, Undone, find_run, listed_runs
 from haarpoon.errors import InputError
 from haarpoon.places import PathLike, absolute, index_folder
 from haarpoon.results import Skipped
-from haarpoon.sources.locations import is_archive, is_remote
+from haarpoon.sources.locations import is_archive, is_remote, locations_of
 from haarpoon.workers import Progress, no_progress, ordered_map
 
 if TYPE_CHECKING:
@@ -96,6 +96,7 @@ def _listed(paths: Paths) -> list[str]:
 def _existing(path: str) -> str:
     """Make a path absolute. A mistyped one must not quietly protect or clean nothing."""
     if not os.path.exists(absolute(path)):
+        locations_of([path])  # refuses a URL without showing its secrets
         raise InputError(f"there is no file or folder {path}: check the path")
     return absolute(path)
 
@@ -104,7 +105,7 @@ def _cleanable(paths: list[str], stays: list[Skipped]) -> list[str]:
     """Return the paths that files can be moved out of, and add the others to `stays`."""
     found = []
     for path in paths:
-        if is_remote(os.fsencode(path)):
+        if is_remote(locations_of([path])[0]):
             stays.append(Skipped(path, "it is in an object store, where no move can be undone"))
         elif is_archive(os.fsencode(_existing(path))):
             stays.append(Skipped(path, "it is an archive, which clean never rewrites"))

@@ -395,3 +395,20 @@ def test_a_refused_url_is_named_without_its_secret(url):
     for command in "index", "search", "dupes":
         outcome = run(command, url)
         assert outcome.status == 2 and "s3a://b/a.tar is a URL" in outcome.err
+
+
+def test_a_row_group_that_swells_is_skipped_unread(tmp_path):
+    cells = [photo(0), b"\xff\xd8\xff" + bytes(member.MAX_MEMBER_BYTES), photo(1)]
+    options = {"row_group_size": 2, "compression": "zstd", "use_dictionary": False}
+    table = table_of({"image": cells}, write_statistics=False, **options)
+    with haarpoon.Index() as index:
+        report = index.scan(path := written(tmp_path / "a.parquet", table))
+        assert f"{path}!image/2" in index and report.added == 1
+    assert ["100 times its size" in each.reason for each in report.skipped] == [True, True]
+
+
+@pytest.mark.parametrize("url", ["https://me:sesame@example.org/a", "s3://me:sesame@bucket/a"])
+def test_clean_shows_no_secret_of_a_url(url, tmp_path):
+    for arguments in [url], [tmp_path, "--keep", url]:
+        outcome = run("clean", *arguments)
+        assert outcome.status == 2 and "sesame" not in outcome.err

@@ -17,9 +17,11 @@ from haarpoon.storage.records import Record, Records
 
 
 def stamp_of(archive: Item, globs: Sequence[str], partial: bool) -> Record:
-    """The width stands for the exclusions: other ones would leave out other members."""
+    """The width stands for the exclusions and the reader: others would take other members."""
     location, size, modified, changed = archive
-    excluded = zlib.crc32(os.fsencode("\0".join(sorted(globs))))
+    # 0.1.0 passed over pictures that are nested in a table, so its stamps of tables must not hold.
+    reader = int(location.lower().endswith(b".parquet"))
+    excluded = zlib.crc32(os.fsencode("\0".join(sorted(globs))), reader)
     return Record(
         location + INTO,
         int(Kind.MEMBER),

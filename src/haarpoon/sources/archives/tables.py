@@ -19,6 +19,8 @@ from haarpoon.sources.archives.member import (
 from haarpoon.sources.problems import BrokenArchiveError, from_extra
 
 _BATCH_BYTES, _BATCH_ROWS = 4 << 20, 64
+_MOST_GROWTH = 100
+_SWOLLEN = f"its row group unpacks to over {_MOST_GROWTH} times its size: write smaller row groups"
 _ONLY_A_PATH = "the table holds only its path: index the folder that holds the file"
 
 _Files = Iterator[tuple[str, bytes | None]]  # each name, and the bytes if the table has them
@@ -47,16 +49,19 @@ def _of_group(
     table: Any, number: int, column: str, unpack: _Unpack, first: int, wanted: Wanted
 ) -> Iterator[Member]:
     group, place = table.metadata.row_group(number), place_of(Way.TABLED, number)
-    chunks = map(group.column, range(group.num_columns))
-    size = sum(
-        chunk.total_uncompressed_size
-        for chunk in chunks
+    chunks = [
+        chunk
+        for chunk in map(group.column, range(group.num_columns))
         if f"{chunk.path_in_schema}.".startswith(f"{column}.")
-    )
+    ]
+    size = sum(chunk.total_uncompressed_size for chunk in chunks)
+    packed = sum(chunk.total_compressed_size for chunk in chunks)
     each = size // max(1, group.num_rows) + 1
-    if each > MAX_MEMBER_BYTES:
+    # A page is unpacked whole, and only its own header says how large that is.
+    if each > MAX_MEMBER_BYTES or size > max(MAX_MEMBER_BYTES, _MOST_GROWTH * packed):
+        problem = OVERSIZED if each > MAX_MEMBER_BYTES else _SWOLLEN
         names = (f"{column}/{row}".encode() for row in range(first, first + group.num_rows))
-        yield from (Member(n, place, each, b"", OVERSIZED) for n in names if wanted.name(n, place))
+        yield from (Member(n, place, each, b"", problem) for n in names if wanted.name(n, place))
         return
     rows = min(_BATCH_ROWS, _BATCH_BYTES // each + 1)
     for batch in table.iter_batches(rows, [number], [column], use_threads=False):
