@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import random
 import resource
+import shutil
 import signal
 import sqlite3
 import subprocess
@@ -296,3 +297,10 @@ def test_parameters_may_be_repeated_without_their_recipe(tmp_path):
     assert haarpoon.Index(tmp_path, theta=5).info().recipe == "paper"
     with pytest.raises(haarpoon.InputError, match="made with bits 2, not 3"):
         haarpoon.Index(tmp_path, bits=3)
+
+
+def test_adding_to_a_deleted_index_says_so(tmp_path):
+    with haarpoon.Index(tmp_path / "gone") as index:
+        shutil.rmtree(tmp_path / "gone")
+        with pytest.raises(haarpoon.StorageError, match="moved or deleted"):
+            index.add("a", scene(1))

@@ -10,12 +10,12 @@ import numpy as np
 from PIL import Image
 
 from haarpoon.arrays import Array, Ints
-from haarpoon.imaging import jpeg_tables
-from haarpoon.imaging.jpeg import Header
-from haarpoon.imaging.jpeg_skipping import SPARE, read_means, unstuff
+from haarpoon.imaging import jpeg_codes
+from haarpoon.imaging.jpeg import END, Header
+from haarpoon.imaging.jpeg_skipping import read_means
 
 _MOST_SEGMENTS = 1000
-_MOST_TABLES = 16  # A scan can use eight. One takes 18 bytes to define, and 130 KB to build.
+_MOST_TABLES = 16  # A scan can use eight, and each takes a while to build.
 _TO_RGB = (
     *(1, 0, 1.402, -128 * 1.402),
     *(1, -0.344136, -0.714136, 128 * (0.344136 + 0.714136)),
@@ -37,11 +37,13 @@ def block_means(data: bytes, header: Header) -> Image.Image | None:
     width, height = (-(-side // 8) for side in header.size)
     rows, columns = -(-height // down), -(-width // across)
     interval = interval or rows * columns
-    coded = np.empty(len(data) + SPARE, np.uint8)
+    coded = np.empty(len(data) + jpeg_codes.PADDING, np.uint8)
     ends = np.empty(-(-rows * columns // interval), np.int64)
     levels = np.empty((sum(counts), rows * columns), np.uint8)
+    length = jpeg_codes.unstuff(np.frombuffer(data, np.uint8, offset=start), coded, ends)
     if not (
-        unstuff(np.frombuffer(data, np.uint8, offset=start), coded, ends)
+        length >= 0
+        and data.startswith(END, start + length)
         and read_means(coded, ends, interval, tables, components.repeat(counts, axis=0), levels)
     ):
         return None
@@ -60,24 +62,24 @@ def _scan(data: bytes, header: Header) -> tuple[Ints, Array, int, int]:
     names, choices = header.components[::3], header.components[2::3]
     defined: list[tuple[int, Array]] = []
     steps, interval, is_rgb = dict[int, int](), 0, names == b"RGB"
-    for marker, fields, _ in islice(jpeg_tables.segments(data), _MOST_SEGMENTS):
-        if marker == jpeg_tables.HUFFMAN_TABLES:
-            defined += islice(jpeg_tables.huffman_tables(fields), _MOST_TABLES + 1)
+    for marker, fields, _ in islice(jpeg_codes.segments(data), _MOST_SEGMENTS):
+        if marker == jpeg_codes.HUFFMAN_TABLES:
+            defined += islice(jpeg_codes.huffman_tables(fields), _MOST_TABLES + 1)
             if len(defined) > _MOST_TABLES:
                 raise ValueError("too many tables")
-        elif marker == jpeg_tables.STEP_TABLES and not len(fields) % 65:
+        elif marker == jpeg_codes.STEP_TABLES and not len(fields) % 65:
             steps.update(zip(fields[::65], fields[1::65], strict=True))
-        elif marker == jpeg_tables.STEP_TABLES:
+        elif marker == jpeg_codes.STEP_TABLES:
             raise ValueError("steps of 16 bits")
-        elif marker == jpeg_tables.INTERVAL:
+        elif marker == jpeg_codes.INTERVAL:
             interval = int.from_bytes(fields[:2])
-        elif marker == jpeg_tables.ADOBE:
+        elif marker == jpeg_codes.ADOBE:
             is_rgb |= fields[11] == 0
-        elif marker == jpeg_tables.SCAN:
+        elif marker == jpeg_codes.SCAN:
             break
-    if marker != jpeg_tables.SCAN or fields[1:-3:2] != names or is_rgb or len(names) > 3:
+    if marker != jpeg_codes.SCAN or fields[1:-3:2] != names or is_rgb or len(names) > 3:
         raise ValueError("not one scan of gray or YCbCr")
-    used = [(each >> 4, jpeg_tables.AC | each & 15) for each in fields[2:-3:2]]
+    used = [(each >> 4, jpeg_codes.AC | each & 15) for each in fields[2:-3:2]]
     slots = sorted({table for pair in used for table in pair})
     components = [
         (number, *map(slots.index, pair), steps[choice])

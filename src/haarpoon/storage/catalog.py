@@ -194,6 +194,8 @@ class Catalog:
                 f"another program has locked the index at {self.folder} for {_PATIENCE} seconds: "
                 "stop it, or try again later"
             )
+        if name == "SQLITE_READONLY_DBMOVED":
+            return StorageError(f"the index at {self.folder} was moved or deleted: open it again")
         if name.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY", "SQLITE_CANTOPEN")):
             return self.unwritable(str(error))
         return self.damaged(str(error))

@@ -2,17 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
 from haarpoon.arrays import Array
+from haarpoon.imaging import jpeg_codes
 from haarpoon.imaging.jpeg import Header, next_marker, read_header
-from haarpoon.matching.pixels.huffman import PADDING, TABLE_SIZE, decode_scan, lookup_table, unstuff
+from haarpoon.imaging.jpeg_codes import PADDING, TABLE_SIZE, unstuff
+from haarpoon.matching.pixels.huffman import decode_scan
 from haarpoon.matching.pixels.scans import MAX_PIXELS
 
 _BASELINE, _EXTENDED, _PROGRESSIVE = 0xC0, 0xC1, 0xC2
-_TABLES, _END, _SCAN, _INTERVAL = 0xC4, 0xD9, 0xDA, 0xDD
+_MOST_TABLES = 800  # eight for each scan that `decode` allows
 _SPARE_BYTES = 16  # that some encoders leave after a scan
 
 
@@ -33,37 +34,23 @@ def coefficients(data: bytes, keep: bool = True) -> list[Array] | None:
     ):
         return None
     frame, interval = _Frame(header, keep or header.kind == _PROGRESSIVE), 0
-    tables: dict[int, Array] = {}
+    tables: list[tuple[int, Array]] = []
     try:
-        for marker, fields, coded in _segments(data):
-            if marker == _TABLES:
-                tables.update(_tables(fields))
-            elif marker == _INTERVAL:
+        for marker, fields, end in jpeg_codes.segments(data):
+            if marker == jpeg_codes.HUFFMAN_TABLES:
+                tables += jpeg_codes.huffman_tables(fields)
+                if len(tables) > _MOST_TABLES:
+                    return None
+            elif marker == jpeg_codes.INTERVAL:
                 interval = int.from_bytes(fields)
-            elif marker == _SCAN:
-                frame.add(fields, coded, tables, interval)
+            elif marker == jpeg_codes.SCAN:
+                stop = match.start() if (match := next_marker(data, end)) else len(data)
+                frame.add(fields, data[end:stop], dict(tables), interval)
     except BrokenScanError:
         raise
     except (LookupError, ValueError):  # such as video frames, which leave their tables out
         return None
     return frame.planes() if keep else None
-
-
-def _segments(data: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    """Yield each marker, its fields, and what lies between them and the next marker."""
-    match = next_marker(data, 2)
-    while match and (marker := data[match.start() + 1]) != _END:
-        start = match.end()
-        end = start + max(int.from_bytes(data[start : start + 2]), 2)
-        match = next_marker(data, end)
-        yield marker, data[start + 2 : end], data[end : match.start() if match else None]
-
-
-def _tables(fields: bytes) -> Iterator[tuple[int, Array]]:
-    while fields:
-        end = 17 + sum(fields[1:17])
-        yield fields[0], lookup_table(fields[1:17], fields[17:end])
-        fields = fields[end:]
 
 
 class _Frame:
@@ -110,7 +97,10 @@ class _Frame:
                 place = (start, 64 * columns * down, across, columns) if self.keep else (0, 0, 0, 1)
                 layout.append((component, slots[0], slots[-1], *place))
         data = np.empty(len(coded) + PADDING, np.uint8)
-        end = unstuff(np.frombuffer(coded.rstrip(b"\xff"), np.uint8), interval > 0, data)
+        ends = np.empty(-(-math.prod(grid) // interval) if interval else 1, np.int64)
+        if (taken := unstuff(np.frombuffer(coded, np.uint8), data, ends)) < 0:
+            raise BrokenScanError
+        end = ends[-1]
         data[end : end + PADDING] = 0
         read = decode_scan(
             data[: end + PADDING],
@@ -120,5 +110,6 @@ class _Frame:
             np.array([first, last, bits >> 4, bits & 15], np.int64),
             self.values,
         )
-        if read < 0 or len(data[read // 8 : end].tobytes().rstrip(b"\0\xff")) > _SPARE_BYTES:
+        spare = data[read // 8 : end].tobytes() + coded[taken:]
+        if read < 0 or len(spare.rstrip(b"\0\xff")) > _SPARE_BYTES:
             raise BrokenScanError
