@@ -303,4 +303,4 @@ def test_adding_to_a_deleted_index_says_so(tmp_path):
     with haarpoon.Index(tmp_path / "gone") as index:
         shutil.rmtree(tmp_path / "gone")
         with pytest.raises(haarpoon.StorageError, match="moved or deleted"):
-            index.add("a", scene(1))
+            index.add("a", speckle(1))
