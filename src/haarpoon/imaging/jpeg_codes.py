@@ -102,10 +102,12 @@ def unstuff(scan: Bytes, coded: Bytes, ends: Ints) -> int:
     at = size = count = 0
     while True:
         if at + 8 <= len(scan):
-            word = bits_at(scan, 8 * at)
+            word = u64(0)
+            for k in range(8):  # LLVM makes one load of this, and one store of the next loop.
+                word |= u64(scan[u64(at) + u64(k)]) << u64(8 * k)
             if not (~word - u64(0x0101010101010101)) & word & u64(0x8080808080808080):  # no 0xFF
                 for k in range(8):
-                    coded[u64(size + k)] = word >> u64(56 - 8 * k)
+                    coded[u64(size) + u64(k)] = word >> u64(8 * k)
                 at, size = at + 8, size + 8
                 continue
         while at < len(scan) and scan[at] != 0xFF:

@@ -46,8 +46,13 @@ def _read(
             for block in range(len(blocks)):
                 component = u64(blocks[block, 0])
                 dc, ac = u64(blocks[block, 1]), u64(blocks[block, 2])
-                at, change = _block(coded, at, tables[dc], tables[ac], leaps[ac])
-                means[component] += change * blocks[block, 3]
+                bits = bits_at(coded, at)
+                entry = code_of(tables[dc], bits)
+                length, size = entry >> 8, entry & 255
+                if not entry or size > 11:
+                    return False
+                means[component] += signed(bits << u64(length), size) * blocks[block, 3]
+                at = _block_end(coded, at, bits, length + size, tables[ac], leaps[ac])
                 if not 0 <= at <= end or abs(means[component]) > _WILDEST_MEAN:
                     return False
                 levels[block, u64(unit)] = min(max((means[component] + 1028) >> 3, 0), 255)
@@ -70,16 +75,9 @@ def _plan_leaps(table: Array, leaps: Array) -> None:
 
 
 @subroutine
-def _block(coded: Bytes, at: int, dc: Array, ac: Array, leaps: Array) -> tuple[int, int]:
-    """Return the position after a block, or -1, and the change of its mean."""
-    bits = bits_at(coded, at)
-    entry = code_of(dc, bits)
-    length, size = entry >> 8, entry & 255
-    if not entry or size > 11:
-        return -1, 0
-    change = signed(bits << u64(length), size)
-    used, place = length + size, 1
-    bits <<= u64(used)
+def _block_end(coded: Bytes, at: int, bits: np.uint64, used: int, ac: Array, leaps: Array) -> int:
+    """Return the position after a block, or -1. Its mean has `used` some of its first `bits`."""
+    bits, place = bits << u64(used), 1
     while True:
         # The bits are fetched anew at every leap, but only the next leap waits for that.
         leap = int(np.int64(leaps[bits >> u64(64 - _LEAP_BITS)]))
@@ -89,13 +87,13 @@ def _block(coded: Bytes, at: int, dc: Array, ac: Array, leaps: Array) -> tuple[i
             bits = bits_at(coded, at) << u64(used)
             continue
         if _THEN_ENDS <= leap >> 6 < _THEN_ENDS + 64 - place:
-            return at + (leap & 63), change
+            return at + (leap & 63)
         # A long code, or the block may be full before the leap's end.
         entry = code_of(ac, bits_at(coded, at))
         if not entry:
-            return -1, 0
+            return -1
         run, size = entry >> 4 & 15, entry & 15
         used, place = (entry >> 8) + size, place + run + 1
         if place >= 64 or not (size or run == 15):
-            return at + used, change
+            return at + used
         bits = bits_at(coded, at) << u64(used)
