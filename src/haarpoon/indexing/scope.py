@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from haarpoon.entries import FEATURES, Entry
+from haarpoon.entries import FEATURES, Entry, picture_id
 from haarpoon.storage.records import Record
 from haarpoon.storage.store import Store
 
@@ -59,12 +59,15 @@ class Gathered:
         from haarpoon.arrays import among
 
         self.name, self.parts, self.stores = name, parts, [store for store, _ in parts]
-        self._entries = _by_picture(record for _, records in parts for record in records)
+        self._records: dict[int, list[Record]] = defaultdict(list)
         self._shelves: dict[str, list[Shelf]] = defaultdict(list)
-        placed: dict[str, set[int | None]] = defaultdict(set)
+        placed: dict[str, set[int]] = defaultdict(set)
         for store, records in parts:
+            pairs = [(picture_id(record.digest), record) for record in records if record.digest]
+            for picture, record in pairs:
+                self._records[picture].append(record)
             for track, shelves in store.shelves().items() if records else ():
-                wanted = {r.picture for r in records if r.partial or track != FEATURES}
+                wanted = {picture for picture, r in pairs if r.partial or track != FEATURES}
                 ids = np.sort(np.array(list(wanted - placed[track]), np.int64))
                 placed[track] |= wanted
                 for shelf in shelves:
@@ -76,16 +79,16 @@ class Gathered:
         return dict(self._shelves)
 
     def entries(self, pictures: Iterable[int]) -> Mapping[int, list[Entry]]:
-        return {picture: self._entries[picture] for picture in pictures if picture in self._entries}
+        return _by_picture(self.records(set(pictures)))
 
     def records(self, pictures: Collection[int]) -> Iterable[Record]:
-        return (r for _, held in self.parts for r in held if r.picture in pictures)
+        return (record for picture in pictures for record in self._records.get(picture, ()))
 
     def repeated(self) -> list[int]:
-        return [picture for picture, entries in self._entries.items() if len(entries) > 1]
+        return [picture for picture, records in self._records.items() if len(records) > 1]
 
     def pictures(self) -> list[int]:
-        return sorted(self._entries)
+        return sorted(self._records)
 
 
 def signature_in(shelves: Shelves, picture: int) -> Signature:

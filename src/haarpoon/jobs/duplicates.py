@@ -65,11 +65,7 @@ def find_groups(
             listed = _stars_against(scope, reference, rules, spread)
         else:
             listed = _stars(scope, rules, spread, cache)
-        # Only a star of several contents has its files read.
-        read = [m.entries for star in listed if len(star) > 1 and not rules.quick for m in star]
-        pictures = {entries[0].picture for entries in read}
-        records = {r.entry(): r for each in scopes for r in each.records(pictures)}
-        return list(judged(listed, records, rules, spread, cache))
+        return list(judged(listed, scopes, rules, spread, cache))
 
 
 def _stars(scope: Scope, rules: Rules, spread: Spread, cache: Store) -> list[Star]:

@@ -4,7 +4,8 @@ import json
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from haarpoon.dupes.collection import Star
@@ -12,7 +13,7 @@ from haarpoon.dupes.judge import judge
 from haarpoon.dupes.links import VERSION
 from haarpoon.entries import Entry, Kind
 from haarpoon.indexing.originals import read_original
-from haarpoon.indexing.scope import signature_in
+from haarpoon.indexing.scope import Scope, signature_in
 from haarpoon.indexing.spool import Spool
 from haarpoon.indexing.work import Spread
 from haarpoon.matching.matcher import Hit, rounded
@@ -20,8 +21,8 @@ from haarpoon.matching.recipes import Recipe, Shelves, Signature
 from haarpoon.results import Group, Region
 from haarpoon.signature.layout import inner_box
 from haarpoon.sources.folders import within
-from haarpoon.storage.records import Record
 from haarpoon.storage.store import Store
+from haarpoon.workers import Item
 
 _FLUSH_SECONDS = 5.0
 
@@ -107,25 +108,49 @@ class Pictures:
             self._saved_at = time.monotonic()
 
 
+class _NotCachedError(Exception):
+    pass
+
+
 def judged(
-    stars: list[Star], records: Mapping[Entry, Record], rules: Rules, spread: Spread, cache: Store
+    stars: list[Star], scopes: Sequence[Scope], rules: Rules, spread: Spread, cache: Store
 ) -> Iterator[Group]:
-    work = spread.work
-    if work.cluster and not rules.quick:
+    """Yield the groups in no order. Stars that need no file are judged first, on this thread:
+    that is all Python, so more threads would only wait for each other.
+    """
+
+    def refuse(entry: Entry) -> bytes:
+        raise _NotCachedError
+
+    work, here, left = spread.work, Pictures(spread.shelves, rules, refuse, cache), list[Star]()
+    try:
+        for place, star in enumerate(stars):
+            work.progress("Checking", place - len(left), len(stars))
+            try:
+                yield from list(here.judged([star], 1))
+            except _NotCachedError:
+                left.append(star)
+    finally:
+        here.save()
+    if not left:
+        return
+
+    def counted(items: Iterable[Item]) -> Iterator[Item]:
+        for done, item in enumerate(items, len(stars) - len(left)):
+            work.progress("Checking", done, len(stars))
+            yield item
+
+    pictures = {member.entries[0].picture for star in left for member in star}
+    records = {record.entry(): record for scope in scopes for record in scope.records(pictures)}
+    if work.cluster:
         from haarpoon.jobs.judging_afar import judged_afar
 
-        yield from judged_afar(stars, records, rules, spread, cache)
+        yield from chain.from_iterable(counted(judged_afar(left, records, rules, spread, here)))
         return
     spool = Spool()
     spool.expect(records.values())
-    pictures = Pictures(spread.shelves, rules, lambda e: read_original(records[e], spool), cache)
-
-    def counted() -> Iterator[Star]:
-        for done, star in enumerate(stars):
-            work.progress("Checking", done, len(stars))
-            yield star
-
+    reader = Pictures(spread.shelves, rules, lambda e: read_original(records[e], spool), cache)
     try:
-        yield from pictures.judged(counted(), work.workers)
+        yield from reader.judged(counted(left), work.workers)
     finally:
-        pictures.save()
+        reader.save()

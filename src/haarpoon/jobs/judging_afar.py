@@ -21,13 +21,8 @@ from haarpoon.results import Group
 from haarpoon.sources.archives.member import Member, Way, place_of
 from haarpoon.sources.locations import INTO
 from haarpoon.storage.records import Record
-from haarpoon.storage.store import Store
 
 _TASK_STARS = 64
-
-
-class _NotCachedError(Exception):
-    pass
 
 
 class _Judged(NamedTuple):
@@ -37,33 +32,25 @@ class _Judged(NamedTuple):
 
 
 def judged_afar(
-    stars: list[Star], records: Mapping[Entry, Record], rules: Rules, spread: Spread, cache: Store
-) -> Iterator[Group]:
-    def refuse(entry: Entry) -> bytes:
-        raise _NotCachedError
-
-    here, groups = Pictures(spread.shelves, rules, refuse, cache), dict[int, list[Group]]()
-    for place, star in enumerate(stars):
-        with suppress(_NotCachedError):
-            groups[place] = list(here.judged([star], 1))
-    left = [place for place in range(len(stars)) if place not in groups]
-    shown = [[e for member in stars[place] for e in member.entries] for place in left]
+    stars: list[Star], records: Mapping[Entry, Record], rules: Rules, spread: Spread, here: Pictures
+) -> Iterator[list[Group]]:
+    """Yield each star's groups. The workers' answers are cached `here`."""
+    shown = [[entry for member in star for entry in member.entries] for star in stars]
     moved = _made_direct([records[entry] for entries in shown for entry in entries], spread)
     tasks = [
-        (stars[place], {entry: moved.get(records[entry], records[entry]) for entry in entries})
-        for place, entries in zip(left, shown, strict=True)
+        (star, {entry: moved.get(records[entry], records[entry]) for entry in entries})
+        for star, entries in zip(stars, shown, strict=True)
     ]
     try:
-        results = spread.map(functools.partial(_judge, rules), tasks, _TASK_STARS)
-        for place, (found, answers, unseen) in zip(left, results, strict=True):
+        for groups, answers, unseen in spread.map(
+            functools.partial(_judge, rules), tasks, _TASK_STARS
+        ):
             require_gone(unseen)
-            groups[place] = found
             for question, answer in answers.items():
                 here.remember(question, answer)
-            spread.work.progress("Checking", len(groups), len(stars))
+            yield groups
     finally:
         here.save()
-    return (group for place in sorted(groups) for group in groups[place])
 
 
 def _judge(
