@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 
 from haarpoon.cleaning.journal import append_line, read_lines
+from haarpoon.cleaning.turns import turn
 
 HISTORY_NAME = "cleanups.jsonl"
 
@@ -16,20 +16,9 @@ class History:
     def __init__(self, index_folder: str | os.PathLike[str]) -> None:
         self._path = os.path.join(os.path.abspath(index_folder), HISTORY_NAME)
 
-    @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Wait for other runs and undos: an undo would remove a journal that is still in use."""
-        from filelock import FileLock, Timeout
-
-        with ExitStack() as held:
-            with suppress(OSError, NotImplementedError):  # no lock can be had there
-                lock = FileLock(f"{self._path}.lock")
-                try:
-                    held.enter_context(lock.acquire(blocking=False))
-                except Timeout:
-                    logging.getLogger("haarpoon").info("Waiting for another clean or undo to end.")
-                    held.enter_context(lock)
-            yield
+    def turn(self) -> AbstractContextManager[None]:
+        """Wait for the other runs and undos of this list."""
+        return turn(f"{self._path}.lock")
 
     def add(self, run: str, folder: str) -> None:
         try:

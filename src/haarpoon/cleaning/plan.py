@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from typing import NamedTuple
 from haarpoon.cleaning.history import History
 from haarpoon.cleaning.journal import Record
 from haarpoon.cleaning.listing import Row
-from haarpoon.cleaning.quarantine import Quarantine, remove_if_empty
+from haarpoon.cleaning.quarantine import Quarantine
 from haarpoon.cleaning.runs import Run, put_back
 from haarpoon.cleaning.transfer import digest_of, stamp_of
 from haarpoon.dupes.companions import travel_with, why_it_stays
@@ -63,15 +63,14 @@ class Plan:
         quarantine = Quarantine(set(task.roots.values()), task.to, task.history)
         moves, stays, failures = list[Move](), list[Skipped](), list[Skipped]()
         checks = ordered_map(lambda row: _check(row, task.by_hand), task.rows, task.workers)
-        for done, (row, checked) in enumerate(zip(task.rows, checks, strict=True)):
-            progress("Moving", done, len(task.rows))
-            for outcome in _carry_out(row, checked, task, quarantine):
-                if isinstance(outcome, Move):
-                    moves.append(outcome)
-                else:
-                    (failures if outcome.failed else stays).append(Skipped(*outcome[:2]))
-        for folder in quarantine.made:
-            remove_if_empty(folder)
+        with closing(quarantine):
+            for done, (row, checked) in enumerate(zip(task.rows, checks, strict=True)):
+                progress("Moving", done, len(task.rows))
+                for outcome in _carry_out(row, checked, task, quarantine):
+                    if isinstance(outcome, Move):
+                        moves.append(outcome)
+                    else:
+                        (failures if outcome.failed else stays).append(Skipped(*outcome[:2]))
         folders = tuple(filter(os.path.isdir, quarantine.made))
         if quarantine.made and not folders:
             task.history.close(quarantine.name)

@@ -5,27 +5,30 @@ import re
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import PurePath
 
 from haarpoon.cleaning import transfer
 from haarpoon.cleaning.history import History
 from haarpoon.cleaning.journal import Header, Record, add_record, start_journal
+from haarpoon.cleaning.turns import turn
 from haarpoon.places import JOURNAL, QUARANTINE
 
+_LOCK = f"{JOURNAL}.lock"
 _LITTER = re.compile(
     rf"{re.escape(JOURNAL)}.*|\.DS_Store|\._.*|\.directory|(?i:Thumbs\.db|desktop\.ini)"
 )
 
 
 class Quarantine:
-    """The run folders of one run. Each is made when its first file comes."""
+    """The run folders of one run. Each is held from its first file until `close`."""
 
     def __init__(self, roots: Iterable[str], to: str | None, history: History) -> None:
         now = datetime.now(UTC)
         self.name = f"{now.astimezone():%Y-%m-%d-%H%M%S}-{secrets.token_hex(2)}"
         self.made: list[str] = []
+        self._held = ExitStack()
         self._started, self._history = now.isoformat(timespec="microseconds"), history
         self._folders = {
             # Only paths on several Windows drives have several roots under `to`.
@@ -45,18 +48,35 @@ class Quarantine:
         transfer.move(below(root, record), stored, record, contested=False)
         return stored
 
+    def close(self) -> None:
+        self._held.close()
+
     def _make(self, root: str, folder: str) -> None:
+        header = Header(self.name, self._started, root, folder, [*self._folders.values()])
         try:
             transfer.make_folders(os.path.dirname(folder))
             os.mkdir(folder, 0o700)  # the files may come from private folders
-            start_journal(Header(self.name, self._started, root, folder, [*self._folders.values()]))
-            transfer.sync_folder(folder)
-            transfer.sync_folder(os.path.dirname(folder))
+            with ExitStack() as held:
+                held.enter_context(using(folder))
+                start_journal(header)
+                transfer.sync_folder(folder)
+                transfer.sync_folder(os.path.dirname(folder))
+                self._held.push(held.pop_all())
         except OSError:
             remove_if_empty(folder)
             raise
         self.made.append(folder)
         self._history.add(self.name, folder)
+
+
+@contextmanager
+def using(folder: str) -> Iterator[None]:
+    """Have a run folder to oneself, whatever index the others use. Tidy it up afterwards."""
+    try:
+        with turn(os.path.join(folder, _LOCK)):
+            yield
+    finally:
+        remove_if_empty(folder)
 
 
 def below(folder: str, record: Record) -> str:
@@ -73,8 +93,9 @@ def remove_if_empty(folder: str) -> None:
     """Remove a run folder's empty folders, and the run folder if only its journal is left."""
     for inner, _, _ in os.walk(folder, topdown=False):
         with suppress(OSError):
-            if inner == folder and os.listdir(folder) == [JOURNAL]:
-                os.unlink(os.path.join(folder, JOURNAL))
+            if inner == folder and (names := set(os.listdir(folder))) <= {JOURNAL, _LOCK}:
+                for name in sorted(names, reverse=True):  # the journal last: `undo` looks for it
+                    os.unlink(os.path.join(folder, name))
             os.rmdir(inner)
     if os.path.basename(parent := os.path.dirname(folder)) == QUARANTINE:
         with suppress(OSError):

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from haarpoon.cleaning import transfer
 from haarpoon.cleaning.history import History
 from haarpoon.cleaning.journal import Header, Record, holds_journal, read_journal
-from haarpoon.cleaning.quarantine import below, enclosing, files_in, remove_if_empty
+from haarpoon.cleaning.quarantine import below, enclosing, files_in, remove_if_empty, using
 from haarpoon.dupes.companions import same_bytes
 from haarpoon.errors import CleanupError, cause
 from haarpoon.places import QUARANTINE, absolute
@@ -43,11 +43,21 @@ class Run:
 
     def undo(self, *, progress: Progress = no_progress) -> Undone:
         """Put the files back with their names, permissions and times. Nothing is overwritten."""
-        with self._history.turn() if self._history else nullcontext():
+        with ExitStack() as held:
+            if self._history:
+                held.enter_context(self._history.turn())
+            for folder in filter(holds_journal, sorted(set(self.folders))):
+                held.enter_context(using(folder))
             return self._undo(progress)
 
     def _undo(self, progress: Progress) -> Undone:
         folders = [folder for folder in self.folders if holds_journal(folder)]
+        in_reach = len(folders) == len(self.folders)
+        later = []  # that the run has made since it was opened
+        if folders and self._history:
+            planned = read_journal(folders[0])[0].folders
+            later = [other for other in planned if other not in folders and holds_journal(other)]
+        folders += later
         items = [item for folder in folders for item in _items(folder)]
         restored, failures, notices = [], [], []
         for done, item in enumerate(items):
@@ -71,9 +81,9 @@ class Run:
         for folder in folders:
             failures += [Skipped(file, reason) for file in files_in(folder) if file not in listed]
         # A folder that is out of reach may be on a drive that comes back.
-        if self._history and not failures and len(folders) == len(self.folders):
+        if self._history and not failures and in_reach:
             self._history.close(self.name)
-        for folder in folders:
+        for folder in later:
             remove_if_empty(folder)
         return Undone(tuple(restored), tuple(failures), tuple(notices))
 
