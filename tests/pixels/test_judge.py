@@ -157,6 +157,23 @@ def test_a_damaged_file_is_never_kept(folder, cut):
     assert folder.groups[0].reason == "not damaged"
 
 
+PROGRESSIVE = encoded(scene(1), quality=92, progressive=True)
+
+
+@pytest.mark.parametrize(
+    ("damaged", "intact"),
+    [
+        (PROGRESSIVE[:-3000] + b"\xff\xd9", resized(PROGRESSIVE, 0.5)),
+        (ORIGINAL[:-2] + b"junk" * 10 + b"\xff\xd9", ORIGINAL),
+    ],
+    ids=["reduction", "same pixels"],
+)
+def test_damage_that_leaves_no_gray_rows_counts_too(folder, damaged, intact):
+    assert why_it_is_needed(keeper=damaged, copy=intact)
+    folder.fill(a=damaged, intact=intact)
+    assert list(folder.judged()) == ["intact"]
+
+
 @pytest.mark.parametrize(
     ("other", "modified", "reason"),
     [

@@ -16,7 +16,7 @@ class Scans:
         self.data = data
         self._lock, self._unread = threading.Lock(), identify(data) == "JPEG"
         self._planes: list[Array] | None = None
-        self._broken = False
+        self._broken: bool | None = None
 
     def coefficients(self) -> list[Array] | None:
         """Return what `coefficients.coefficients` does, or None if the scans are broken."""
@@ -27,15 +27,17 @@ class Scans:
 
     def broken(self) -> bool:
         with self._lock:
-            if self._unread:
+            if self._unread and self._broken is None:
                 self._read(keep=False)
-        return self._broken
+        return bool(self._broken)
 
     def _read(self, keep: bool) -> list[Array] | None:
         from haarpoon.matching.pixels.coefficients import BrokenScanError, coefficients
 
         try:
-            return coefficients(self.data, keep)
+            planes = coefficients(self.data, keep)
         except (BrokenScanError, PictureError):
             self._broken = True
             return None
+        self._broken = False
+        return planes

@@ -15,7 +15,6 @@ from haarpoon.imaging.exif import is_camera_raw, orientation_in
 from haarpoon.imaging.formats import identify
 from haarpoon.imaging.metadata import Holdings, holdings
 from haarpoon.imaging.quiet import Guard
-from haarpoon.matching.pixels.damage import is_cut_short
 from haarpoon.matching.pixels.encoding import Encoding, encoding_of
 from haarpoon.matching.pixels.scans import MAX_PIXELS, Scans
 from haarpoon.matching.pixels.turns import UPRIGHT, Turn
@@ -38,7 +37,6 @@ class Content:
     inks: bool  # is in CMYK or Lab, which RGB cannot hold
     samples: Array | None  # all that `pixels` leaves out of a deep or inked file, where known
     film: tuple[bytes, ...]  # a digest of each frame and its timing, if there are several
-    damaged: bool
 
 
 class Jpeg(NamedTuple):
@@ -105,7 +103,6 @@ def _read(scans: Scans) -> Content:
             inks=inks,
             samples=_samples(image, data, deep) if deep or inks else None,
             film=_film(image, deep),
-            damaged=is_cut_short(scans, pixels),
         )
 
 

@@ -2,13 +2,14 @@
 
 from haarpoon.errors import PictureError
 from haarpoon.matching.pixels import drawings
+from haarpoon.matching.pixels.damage import is_damaged
 from haarpoon.matching.pixels.outcome import EDITED, OUT_OF_MEMORY, Check
 from haarpoon.matching.pixels.stills import check_stills
 from haarpoon.matching.pixels.subject import Content, Subject
 from haarpoon.matching.pixels.turns import Turn
 from haarpoon.results import Transform
 
-VERSION = 5  # Raise it with every change that can alter a result: it keys cached ones.
+VERSION = 6  # Raise it with every change that can alter a result: it keys cached ones.
 _ENDING = 1024
 
 
@@ -22,8 +23,7 @@ def check(a: Subject, b: Subject, transform: Transform = Transform()) -> Check: 
         turn, edited = _turn_of(transform), _plainly_edited(a, b)
         if edited and not turn:
             return EDITED
-        first, second = a.content(), b.content()
-        return _sparing_the_intact(_contents(first, second, turn, edited), first, second)
+        return _sparing_the_intact(_contents(a.content(), b.content(), turn, edited), a, b)
     except PictureError as error:
         return Check("unchecked", None, str(error))
     except MemoryError:
@@ -64,10 +64,10 @@ def _contents(a: Content, b: Content, turn: Turn | None, edited: bool) -> Check:
     return found
 
 
-def _sparing_the_intact(found: Check, a: Content, b: Content) -> Check:
-    if found.source == "either" and a.damaged != b.damaged:
-        return Check(found.verdict, "b" if a.damaged else "a", "not damaged")
-    if found.source and (b if found.source == "b" else a).damaged:
+def _sparing_the_intact(found: Check, a: Subject, b: Subject) -> Check:
+    if found.source == "either" and is_damaged(a.scans) != is_damaged(b.scans):
+        return Check(found.verdict, "b" if is_damaged(a.scans) else "a", "not damaged")
+    if found.source and is_damaged((b if found.source == "b" else a).scans):
         return Check(found.verdict, None, "a damaged file replaces no other")
     return found
 
