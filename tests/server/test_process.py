@@ -1,7 +1,9 @@
 import json
 import signal
+import socket
 import subprocess
 import sys
+import time
 
 import pytest
 from pictures import encoded, scene
@@ -43,6 +45,18 @@ def test_a_signal_stops_it_cleanly_and_the_token_is_not_logged(launch, monkeypat
     output = "".join(process.communicate(timeout=300))
     assert process.returncode == 0
     assert "sesame" not in output and "Traceback" not in output
+
+
+def test_a_second_ctrl_c_does_not_wait_for_a_slow_upload(launch):
+    process, client = launch()
+    with socket.create_connection(("127.0.0.1", client.base_url.port)) as slow:
+        head = "POST /api/search HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n"
+        slow.sendall(f"{head}Expect: 100-continue\r\n\r\n".encode())
+        assert b"100 Continue" in slow.recv(100)
+        while process.poll() is None:
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.05)
+    assert (process.returncode, "Traceback" in process.stderr.read()) == (130, False)
 
 
 def test_an_outside_address_is_refused_before_anything_is_made(private_index, monkeypatch):

@@ -1,10 +1,12 @@
 """Listen, serve, and stop cleanly on a signal."""
 
 import gc
+import os
 import signal
 import socket
 import threading
 from collections.abc import Callable
+from types import FrameType
 
 import uvicorn
 
@@ -17,6 +19,14 @@ from haarpoon.server.settings import IQDB_PORT, PORT, Settings
 
 _IDLE = 75  # seconds; longer than proxies and pooling clients keep a connection
 _GRACE = 10  # seconds that requests get to finish at shutdown
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """uvicorn would log a traceback for each request that a second Ctrl-C cuts short."""
+        if self.should_exit and sig == signal.SIGINT:
+            os._exit(128 + sig)  # Every answered change is on disk.
+        super().handle_exit(sig, frame)
 
 
 def run(index: ServedIndex, settings: Settings, announce: Callable[[str], None]) -> None:
@@ -32,7 +42,7 @@ def run(index: ServedIndex, settings: Settings, announce: Callable[[str], None])
         timeout_keep_alive=_IDLE,
         timeout_graceful_shutdown=_GRACE,
     )
-    server = uvicorn.Server(config)
+    server = _Server(config)
     if threading.current_thread() is threading.main_thread():
         # uvicorn raises the signal again when it has stopped, which would skip closing the index.
         for number in signal.SIGINT, signal.SIGTERM:
