@@ -13,10 +13,9 @@ import statistics
 from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
 import haarpoon
-from benchmarks import edits, peers, plots
+from benchmarks import edits, peers
 from benchmarks.quality import own_answers
 from benchmarks.timing import (
     HAARPOON,
@@ -119,6 +118,11 @@ def additions(folder, sample):
 
 
 def plot(figures, path):
+    # Imported late, so that it does not count as memory of searching.
+    from matplotlib.figure import Figure
+
+    from benchmarks import plots
+
     figure = Figure((6.4, 3.6), layout="constrained")
     axes = figure.subplots()
     for name, label in (

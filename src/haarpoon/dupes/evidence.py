@@ -9,7 +9,7 @@ from haarpoon.entries import Entry
 from haarpoon.matching.matcher import Hit, Pose, region_of, reversed_hit
 from haarpoon.matching.pixels import Check
 
-_SMALL_PART = 0.6  # of the area
+_SMALL_PART, _NO_SMALL_PART = 0.6, 0.75  # of the area; poses are not exact
 _SHRUNK = 1.15  # times the area
 _OVERLAP = 0.1  # of a side, by which the frames of trimmed tiles may overlap
 _SKIPPED = Check("unchecked", None, "the pixel check was skipped (--quick)")
@@ -74,6 +74,9 @@ class Signatures:
         """Give the reason to keep the inner picture, if the outer was built around it."""
         if self._frames(outer, inner):
             return "no added border"
+        back = self._findings.get(inner, {}).get(outer)
+        if back and back.hit.pose and _share(back.hit.pose) < 1 / _NO_SMALL_PART:
+            return None  # which spares matching the two the other way round
         found = self.finding(outer, inner)
         if not found or not (pose := found.hit.pose) or _share(pose) > _SMALL_PART:
             return None

@@ -16,7 +16,7 @@ from haarpoon.results import Group
 from haarpoon.workers import ordered_map, worker_count
 
 _CROWD = 24  # a star with more contents gets all the workers to itself
-_MOST_ROUNDS = 8  # of finding a keeper for what did not match the earlier ones
+_MOST_ROUNDS = 8  # of each search for a further keeper, so that a crowd takes linear time
 
 
 def judge(
@@ -108,7 +108,9 @@ class _Trial:
         intact = (version for version in ranked if not self.evidence.damaged(version))
         best = next(intact, ranked[0])
         peers = [v for v in ranked if v is not best and v.standing == best.standing]
-        while source := self._source_of(best, peers):
+        for _ in range(_MOST_ROUNDS):
+            if not (source := self._source_of(best, peers)):
+                break
             peers.remove(best := source)
         return best
 

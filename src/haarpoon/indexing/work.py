@@ -80,7 +80,7 @@ class Spread:
             tasks = batched(items, work.task_size(len(items), together))
             return chain.from_iterable(work.cluster.map(task, tasks))
         results = ordered_map(functools.partial(function, self.shelves), items, work.workers)
-        return _releasing(results, self.shelves)
+        return releasing(results, self.shelves)
 
 
 def _on_worker(
@@ -89,15 +89,16 @@ def _on_worker(
     from haarpoon.cluster.shared import mapped
 
     scopes = mapped(published)
-    return list(_releasing((function(scopes, item) for item in items), scopes))
+    return list(releasing((function(scopes, item) for item in items), scopes))
 
 
-def _releasing(results: Iterable[Result], scopes: Sequence[Shelves]) -> Iterator[Result]:
+def releasing(items: Iterable[Item], scopes: Sequence[Shelves], every: int = 1) -> Iterator[Item]:
+    """Let go of large shelves' rows as items pass. Reading one may map megabytes around it."""
     from haarpoon.arrays import release
 
     listed = (shelf for shelves in scopes for track in shelves.values() for shelf in track)
     large = [shelf.rows for shelf in listed if shelf.rows.nbytes > _RESIDENT_BYTES]
-    for result in results:
-        for rows in large:  # Reading one row may map megabytes around it.
+    for count, item in enumerate(items):
+        for rows in () if count % every else large:
             release(rows)
-        yield result
+        yield item

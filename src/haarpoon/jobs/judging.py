@@ -15,7 +15,7 @@ from haarpoon.entries import Entry, Kind
 from haarpoon.indexing.originals import read_original
 from haarpoon.indexing.scope import Scope, signature_in
 from haarpoon.indexing.spool import Spool
-from haarpoon.indexing.work import Spread
+from haarpoon.indexing.work import Spread, releasing
 from haarpoon.matching.matcher import Hit, rounded
 from haarpoon.matching.recipes import Recipe, Shelves, Signature
 from haarpoon.results import Group, Region
@@ -25,6 +25,7 @@ from haarpoon.storage.store import Store
 from haarpoon.workers import Item
 
 _FLUSH_SECONDS = 5.0
+_RESIDENT_STARS = 32
 
 
 class Rules(NamedTuple):
@@ -124,7 +125,7 @@ def judged(
 
     work, here, left = spread.work, Pictures(spread.shelves, rules, refuse, cache), list[Star]()
     try:
-        for place, star in enumerate(stars):
+        for place, star in enumerate(releasing(stars, spread.shelves, _RESIDENT_STARS)):
             work.progress("Checking", place - len(left), len(stars))
             try:
                 yield from list(here.judged([star], 1))
@@ -151,6 +152,8 @@ def judged(
     spool.expect(records.values())
     reader = Pictures(spread.shelves, rules, lambda e: read_original(records[e], spool), cache)
     try:
-        yield from reader.judged(counted(left), work.workers)
+        yield from reader.judged(
+            counted(releasing(left, spread.shelves, _RESIDENT_STARS)), work.workers
+        )
     finally:
         reader.save()
