@@ -12,8 +12,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
+from llvmlite.binding import Linkage
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.runtime.nrt import rtsys
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import register_jitable
@@ -58,11 +61,34 @@ class _Cache(FunctionCache):
             super().save_overload(signature, compiled)  # type: ignore[no-untyped-call]
 
 
+class _Library(JITCodeLibrary):
+    """Binds a kernel to its own copies of its subroutines.
+
+    A process that has just compiled them would call other copies, whose sums round differently.
+    """
+
+    def _finalize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr and function.name.startswith(
+                "_ZN8haarpoon"
+            ):
+                function.linkage = Linkage.internal
+        super()._finalize_final_module()  # type: ignore[no-untyped-call]
+
+
+class _Compiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        codegen, name = self.state.targetctx.codegen(), function.__qualname__
+        self.state.library = _Library(codegen, name)  # type: ignore[no-untyped-call]
+        self.state.library.enable_object_caching()
+        return super().compile_extra(function)  # type: ignore[no-untyped-call]
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. Kernels check nothing: their callers do."""
     # Numba's cache watches only the kernel's own file, but it is filed under this name.
     function.__qualname__ += f"_{_source_stamp(function.__module__):08x}"
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    dispatcher: Any = numba.njit(pipeline_class=_Compiler, **_OPTIONS)(function)
     with suppress(RuntimeError):  # no cache folder is writable
         dispatcher._cache = _Cache(function)  # type: ignore[no-untyped-call]
     return cast(Function, dispatcher)
