@@ -6,7 +6,7 @@ from typing import NamedTuple
 from haarpoon.dupes.collection import Collection
 from haarpoon.dupes.keeper import Name
 from haarpoon.entries import Entry
-from haarpoon.matching.matcher import Hit, Pose, region_of, reversed_hit
+from haarpoon.matching.matcher import Hit, Pose, area_of, region_of, reversed_hit
 from haarpoon.matching.pixels import Check
 
 _SMALL_PART, _NO_SMALL_PART = 0.6, 0.75  # of the area; poses are not exact
@@ -123,4 +123,4 @@ def _is_shrunk(outer: Version, inner: Version, pose: Pose) -> bool:
 
 def _share(pose: Pose) -> float:
     """Return the query's area over the stored picture's, where it lies."""
-    return 1 / abs(pose[0] * pose[4] - pose[1] * pose[3])
+    return 1 / area_of(pose)

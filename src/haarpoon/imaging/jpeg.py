@@ -39,6 +39,11 @@ class Header(NamedTuple):
     orientation: int
     first_scan: int
 
+    @property
+    def factors(self) -> list[tuple[int, int]]:
+        """Each component's blocks down and across a unit."""
+        return [(each & 15, each >> 4) for each in self.components[1::3]]
+
 
 class _Scan(NamedTuple):
     components: bytes

@@ -25,9 +25,8 @@ _TO_RGB = (
 
 def block_means(data: bytes, header: Header) -> Image.Image | None:
     """Decode a sequential JPEG whose header libjpeg accepts. Anything unusual gives None."""
-    # Blocks down and across a unit. A lone component comes block by block.
-    factors = [(each & 15, each >> 4) for each in header.components[1::3]]
-    factors = factors if factors[1:] else [(1, 1)]
+    # A lone component comes block by block.
+    factors = header.factors if header.factors[1:] else [(1, 1)]
     down, across = map(max, zip(*factors, strict=True))
     counts = [y * x for y, x in factors]
     try:

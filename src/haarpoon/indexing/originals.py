@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
 from haarpoon.entries import Entry, Kind
-from haarpoon.errors import PictureError, cause
+from haarpoon.errors import PictureError
 from haarpoon.sources.problems import BrokenArchiveError
 from haarpoon.storage.records import Record
 from haarpoon.storage.store import Store
@@ -21,6 +21,7 @@ _CHANGED = "the file has changed since it was indexed"
 
 def read_original(record: Record, spool: Spool) -> bytes:
     """Raises PictureError unless the bytes still have the record's digest."""
+    from haarpoon.imaging.inputs import unreadable
     from haarpoon.indexing.contents import loose_content
 
     if record.kind == Kind.ADDED:
@@ -28,7 +29,7 @@ def read_original(record: Record, spool: Spool) -> bytes:
     try:
         data = spool.read(record) if record.kind == Kind.MEMBER else loose_content(record)
     except OSError as error:
-        raise PictureError(f"the file cannot be read: {cause(error)}") from error
+        raise unreadable(error) from error
     except BrokenArchiveError as error:
         raise PictureError(_CHANGED) from error
     if hashlib.sha256(data).digest() != record.digest:

@@ -15,7 +15,7 @@ from haarpoon.imaging.pixels import image_of
 from haarpoon.indexing.queries import query_at
 from haarpoon.matching import pixels
 from haarpoon.matching.copies.matcher import CopiesMatcher
-from haarpoon.matching.matcher import IN_PLACE, Hit, region_of, transform_of
+from haarpoon.matching.matcher import IN_PLACE, Hit, region_of, rounded, transform_of
 from haarpoon.matching.recipes import Recipe, Signature
 from haarpoon.places import PathLike, absolute
 from haarpoon.postings.shelf import Shelf
@@ -37,13 +37,13 @@ def compare(a: Picture, b: Picture, *, picture: "PathLike | None" = None) -> Com
         _save(pixels.differences(*subjects, hit and hit.pose), absolute(picture), names)
     if hit is None or hit.pose is None:
         nearest = recipe.main.search(second.signature[recipe.name], [first.shelf()], 1)
-        return Comparison(*names, round(nearest[0].score, 3), "different", None, None)
+        return Comparison(*names, rounded(nearest[0]).score, "different", None, None)
     transform = transform_of(hit.pose, first.aspect)
     verdict, _, reason = pixels.check(*subjects, transform)
     if verdict == "different":
-        return Comparison(*names, round(hit.score, 3), verdict, None, None)
+        return Comparison(*names, rounded(hit).score, verdict, None, None)
     why = reason if verdict == "unchecked" else None
-    return Comparison(*names, round(hit.score, 3), verdict, transform, region_of(hit.pose), why)
+    return Comparison(*names, rounded(hit).score, verdict, transform, region_of(hit.pose), why)
 
 
 class _Side:

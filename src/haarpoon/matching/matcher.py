@@ -79,6 +79,11 @@ def region_of(pose: Pose) -> Region:
     return left, top, right, bottom
 
 
+def area_of(pose: Pose) -> float:
+    """Return the stored picture's area over the query's, where it lies."""
+    return abs(pose[0] * pose[4] - pose[1] * pose[3])
+
+
 def inverse(pose: Pose) -> Pose:
     a, b, c, d, e, f = pose
     area = a * e - b * d

@@ -9,11 +9,15 @@ from haarpoon.arrays import Array, Bytes, Ints, Mask, frozen
 Postings = Mapping[str, Array]
 
 
+def frozen_postings(postings: Postings) -> Postings:
+    return {name: frozen(array) for name, array in postings.items()}
+
+
 class LatePostings(Postings):
     """Postings that are derived on first use, so a job that searches nothing loads no kernel."""
 
     def __init__(self, derive: Callable[[], Postings]) -> None:
-        self._arrays = cache(lambda: {name: frozen(array) for name, array in derive().items()})
+        self._arrays = cache(lambda: frozen_postings(derive()))
 
     def __getitem__(self, name: str) -> Array:
         return self._arrays()[name]

@@ -8,7 +8,7 @@ import numpy as np
 
 from haarpoon.arrays import Bytes, Ints, Mask, among, release
 from haarpoon.storage.forking import RenewedLock
-from haarpoon.storage.shelving import Live, Shelving, Snapshot
+from haarpoon.storage.shelving import Live, Shelving, Snapshot, Stock
 
 MOST_PENDING = 256  # pictures that wait in the catalog for a segment
 # A segment is merged with all smaller ones unless it is this many times their size together.
@@ -29,21 +29,17 @@ class Merger:
     def tidy(self, ratio: float) -> None:
         """Merge what is due, unless another thread or process is at it."""
         with self._shelving.explained(), self.turn(wait=False) as mine:
-            for track in list(self._shelving.snapshot().stocks) if mine else ():
-                snapshot = self._shelving.snapshot()
-                if stock := snapshot.stocks.get(track):
-                    first = first_to_merge(stock.parts, len(stock.pending), ratio)
-                    if first < len(stock.parts) or len(stock.pending) >= MOST_PENDING:
-                        self._merge(snapshot, track, first)
+            for snapshot, track, stock in self._tracks() if mine else ():
+                first = first_to_merge(stock.parts, len(stock.pending), ratio)
+                if first < len(stock.parts) or len(stock.pending) >= MOST_PENDING:
+                    self._merge(snapshot, track, first)
             if mine and self._too_many_removals():
                 self._forget_removals()
 
     def compact(self) -> None:
         with self._shelving.explained(), self.turn(wait=False) as mine:
-            for track in list(self._shelving.snapshot().stocks) if mine else ():
-                snapshot = self._shelving.snapshot()
-                stock = snapshot.stocks.get(track)
-                if stock and len(stock.parts) + bool(stock.pending) > 1:
+            for snapshot, track, stock in self._tracks() if mine else ():
+                if len(stock.parts) + bool(stock.pending) > 1:
                     self._merge(snapshot, track, 0)
 
     @contextmanager
@@ -71,6 +67,13 @@ class Merger:
     def sweep(self) -> None:
         sql = "SELECT name FROM segments"
         self._shelving.files.sweep(lambda: {name for (name,) in self._catalog.query(sql)})
+
+    def _tracks(self) -> Iterator[tuple[Snapshot, str, Stock]]:
+        """Yield each track in a snapshot of its own, since merging the one before commits."""
+        for track in list(self._shelving.snapshot().stocks):
+            snapshot = self._shelving.snapshot()
+            if stock := snapshot.stocks.get(track):
+                yield snapshot, track, stock
 
     def _merge(self, snapshot: Snapshot, track: str, first: int) -> None:
         stock, files = snapshot.stocks[track], self._shelving.files

@@ -14,7 +14,7 @@ import numpy as np
 from xxhash import xxh3_64
 
 from haarpoon.arrays import Array, Bytes, Ints, frozen, release
-from haarpoon.postings.shelf import Postings
+from haarpoon.postings.shelf import Postings, frozen_postings
 
 _MAGIC = b"haarpoon"
 _ALIGNMENT = 64
@@ -48,7 +48,7 @@ class SegmentMemory:
 
     def write(self, claim: str, owners: Ints, rows: Iterable[Bytes], derive: Derive) -> str:
         name, joined = secrets.token_hex(8), frozen(np.concatenate(list(rows)))
-        postings = {label: frozen(array) for label, array in derive(joined).items()}
+        postings = frozen_postings(derive(joined))
         self._held[name] = Segment(name, frozen(owners), joined, postings)
         return name
 

@@ -18,7 +18,7 @@ from haarpoon.matching.copies.listing import (
 )
 from haarpoon.matching.copies.verify import verify_candidates
 from haarpoon.matching.matcher import COPY_SCORE, Hit, best_of_each, reversed_hit
-from haarpoon.postings.shelf import Postings, Shelf
+from haarpoon.postings.shelf import Postings, Shelf, frozen_postings
 from haarpoon.signature.labels import COEFFICIENTS, upright
 from haarpoon.signature.layout import COLOR_SIDE, FLAT, SIDE, VIEW, as_views
 from haarpoon.signature.views import views_of
@@ -82,7 +82,7 @@ class CopiesMatcher:
         return None
 
     def shelf_of(self, rows: Bytes) -> Shelf:
-        postings = {name: frozen(array) for name, array in self.postings(rows, None).items()}
+        postings = frozen_postings(self.postings(rows, None))
         return Shelf(
             rows, frozen(np.zeros(len(rows), np.int64)), np.ones(len(rows), bool), postings
         )

@@ -57,7 +57,7 @@ class _Frame:
     def __init__(self, header: Header, keep: bool) -> None:
         # Fresh memory costs as much as the decoding, so blocks that nobody wants share one place.
         self.header, self.keep = header, keep
-        self.factors = [(each & 15, each >> 4) for each in header.components[1::3]]  # down, across
+        self.factors = header.factors
         self.most = [max(each[axis] for each in self.factors) for axis in (0, 1)]
         self.units = self._blocks((1, 1))
         sizes = [

@@ -5,8 +5,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from haarpoon.arrays import Array, Bytes, Mask
 from haarpoon.imaging.decode import decode
-from haarpoon.matching.matcher import IN_PLACE, Pose, inverse
-from haarpoon.matching.pixels.flattening import flattened
+from haarpoon.imaging.pixels import flattened
+from haarpoon.matching.matcher import IN_PLACE, Pose, area_of, inverse
 from haarpoon.matching.pixels.subject import Subject
 
 PANEL = 900  # the longer side of each half
@@ -24,7 +24,7 @@ def differences(a: Subject, b: Subject, pose: Pose | None) -> Image.Image:
     import cv2
 
     first, second, (one, other) = _visible(a), _visible(b), "AB"
-    area = abs(pose[0] * pose[4] - pose[1] * pose[3]) if pose else 0
+    area = area_of(pose) if pose else 0
     if not area > 1e-6:
         pose = None
     elif pose and area < _CONTAINED:  # The one that shows more goes first, to bear the outline.

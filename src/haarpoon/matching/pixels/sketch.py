@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image
 
 from haarpoon.imaging.decode import decode
-from haarpoon.matching.pixels.flattening import flattened
+from haarpoon.imaging.pixels import flattened
 
 _SIDE = 32
 _MOST_APART = 14  # levels, in any cell; re-saving and resizing move none that far

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from haarpoon.arrays import Array, Bytes
+from haarpoon.imaging.pixels import flattened
 from haarpoon.matching.pixels import colors
-from haarpoon.matching.pixels.flattening import flattened
 from haarpoon.matching.pixels.outcome import Check, Source
 from haarpoon.matching.pixels.subject import Content
 from haarpoon.matching.pixels.turns import Turn
