@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from commands import run
+from manual import blocks, commands
 
 from haarpoon import paper1, paper2
 from haarpoon.cli import app
@@ -20,15 +21,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TEXT = {page.name: page.read_text(encoding="utf-8") for page in PAGES}
 # These need a server or a cluster, and are run by the tests of their subjects.
 ELSEWHERE = "server.md", "iqdb.md", "datasets.md"
-
-
-def blocks(text, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", text, re.MULTILINE | re.DOTALL)
-
-
-def commands(text, start):
-    lines = (line for block in blocks(text, "sh") for line in block.splitlines())
-    return [line for line in lines if line.startswith(start)]
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from commands import run
+from manual import blocks
 from pictures import scene
 from shards import photo, tar_of, written
 
@@ -21,8 +22,7 @@ PAGE = (Path(__file__).parents[2] / "docs" / "datasets.md").read_text(encoding="
 
 
 def block(language, words):
-    every = re.findall(rf"^```{language}\n(.*?)^```", PAGE, re.MULTILINE | re.DOTALL)
-    [found] = [code for code in every if words in code]
+    [found] = [code for code in blocks(PAGE, language) if words in code]
     return found
 
 

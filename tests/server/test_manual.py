@@ -10,20 +10,19 @@ from pathlib import Path
 
 import pytest
 from commands import run
+from manual import blocks, commands
 
 ROOT = Path(__file__).parents[2]
 CAT = ROOT / "examples" / "camera" / "cat.jpg"
 needs_curl = pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 
 
-def blocks(page, language):
-    text = (ROOT / "docs" / page).read_text(encoding="utf-8")
-    return re.findall(rf"^ *```{language}\n(.*?)^ *```", text, re.MULTILINE | re.DOTALL)
+def text_of(page):
+    return (ROOT / "docs" / page).read_text(encoding="utf-8")
 
 
 def lines(page, start):
-    every = (line.strip() for block in blocks(page, "sh") for line in block.splitlines())
-    return [line for line in every if line.startswith(start)]
+    return commands(text_of(page), start)
 
 
 def options(line):
@@ -48,7 +47,7 @@ def test_the_first_steps_give_the_answer_shown(launch, tmp_path, monkeypatch):
     assert run(*shlex.split(indexing.replace("~/", ""))[1:]).status == 0
     _, client = launch(*options(lines("server.md", "haarpoon serve")[0]))
     added, found = [curl(line, client) for line in lines("server.md", "curl") if "/api/" in line]
-    shown = json.loads(blocks("server.md", "json")[0])
+    shown = json.loads(blocks(text_of("server.md"), "json")[0])
     [match], [expected] = found["matches"], shown["matches"]
     assert found.keys() == shown.keys() and match.keys() == expected.keys()
     assert added["key"] == expected["key"]
@@ -76,7 +75,7 @@ def test_the_stand_in_for_iqdb_starts_as_shown(launch, tmp_path):
 
 
 def test_the_table_lists_every_route_of_the_api(client):
-    text = (ROOT / "docs" / "server.md").read_text(encoding="utf-8")
+    text = text_of("server.md")
     listed = {
         (method.lower(), path)
         for methods, path in re.findall(r"^\| `([A-Z`, ]+) (/\S+)` \|", text, re.MULTILINE)
